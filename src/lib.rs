@@ -4,6 +4,7 @@
 //! The product is the command line; [`run`] is all that this library offers.
 
 mod actions;
+mod atlantis;
 mod check;
 mod commands;
 mod config;
@@ -26,6 +27,7 @@ mod select;
 mod tree;
 mod wire;
 mod workflows;
+mod yaml;
 
 /// Runs the command that this process's arguments name.
 pub fn run() -> std::process::ExitCode {

@@ -6,8 +6,8 @@ use super::lock_file::{Lock, LockFiles, other, registry, short_name};
 use super::some_of;
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::discover::Discovery;
-use crate::hcl::functions::version;
-use crate::model::{Engine, Location, ProviderNeed, RepoPath, Runner, Unit};
+use crate::model::version;
+use crate::model::{Engine, Location, ProviderNeed, RepoPath, Unit, Wrapper};
 
 pub fn faults(discovery: &Discovery, locks: &LockFiles) -> Vec<Diagnostic> {
     let units = &discovery.units;
@@ -141,8 +141,8 @@ fn for_other_engine(unit: &Unit, path: &RepoPath, lock: &Lock) -> Option<Diagnos
 
 /// Says how to run `command` so that it rewrites the lock at `path`.
 fn run_at_lock(unit: &Unit, path: &RepoPath, command: &str) -> String {
-    let program = match unit.runner {
-        Runner::Terragrunt if path.dir() == unit.dir => unit.tool(),
+    let program = match unit.wrapper {
+        Wrapper::Terragrunt if path.dir() == unit.dir => unit.tool(),
         _ => unit.engine.unwrap_or(Engine::Terraform).name(),
     };
     format!("run `{program} {command}` in {}", path.dir())

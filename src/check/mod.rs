@@ -1,6 +1,5 @@
 //! Finds the faults of a repository, and renders them.
 
-pub mod atlantis;
 mod changes;
 mod globs;
 mod lock_file;

@@ -38,7 +38,7 @@ impl Skew<'_> {
     pub fn finding(&self) -> Diagnostic {
         let providers = self.versions.iter().map(|(name, column)| {
             let mut distinct: Vec<_> = column.iter().flatten().collect();
-            distinct.sort_by(|a, b| crate::hcl::functions::version::order(a, b));
+            distinct.sort_by(|a, b| crate::model::version::order(a, b));
             distinct.dedup();
             format!("{name} {}", some_of(distinct))
         });

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 
 use super::{detect, output};
-use crate::check::atlantis::{self, Options};
+use crate::atlantis::{self, Options};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::discover::atlantis::{FILE_NAME, load};
 use crate::tree::decode_text;

@@ -1,10 +1,10 @@
 //! Takes typed values from a YAML file, with errors that name the place and the remedy.
 
 use super::Written;
-use super::yaml::{self, Node, Rules};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Location, RepoPath};
 use crate::tree::{ReadError, Tree};
+use crate::yaml::{self, Node, Rules};
 
 pub type Read<T> = Result<T, Box<Diagnostic>>;
 

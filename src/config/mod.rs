@@ -6,7 +6,6 @@ mod model;
 mod read;
 #[cfg(test)]
 mod tests;
-pub mod yaml;
 
 pub use globs::Globs;
 pub use model::*;
@@ -14,6 +13,7 @@ pub use model::*;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::RepoPath;
 use crate::tree::Tree;
+use crate::yaml;
 use document::Document;
 
 /// Names that a configuration would be ignored under.

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use super::document::{Document, Read, Section};
-use super::yaml::Node;
 use super::{
     ApplySettings, Config, Globs, Labels, LockPlace, PlanSettings, RemovedPolicy, ReportSettings,
     Silence, Stage, UnitRule, Unreviewed, Written,
 };
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Engine, RepoPath};
+use crate::yaml::Node;
 
 const ENGINES: &[(&str, Engine)] =
     &[("terraform", Engine::Terraform), ("tofu", Engine::Tofu), ("opentofu", Engine::Tofu)];

@@ -14,13 +14,13 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::hcl::Value;
 use crate::hcl::syntax::Name;
 use crate::model::{
-    BackendSetting, Engine, InputRole, Location, MatchRule, RepoPath, Runner, StateAddress, Target,
-    UNKNOWN_PART, Unit, VersionPin,
+    BackendSetting, Engine, InputRole, Location, MatchRule, RepoPath, StateAddress, Target,
+    UNKNOWN_PART, Unit, VersionPin, Wrapper,
 };
 
 /// How strongly a directory's own files say that it is a unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Sign {
+pub enum Evidence {
     None,
     /// A terragrunt.hcl with no code to run.
     Codeless,
@@ -36,7 +36,7 @@ pub struct Candidate {
     /// All but its edges.
     pub unit: Unit,
     pub variant: Variant,
-    pub sign: Sign,
+    pub evidence: Evidence,
     pub is_excluded: bool,
     pub has_resources: bool,
     pub called: Vec<RepoPath>,
@@ -69,7 +69,7 @@ impl Candidate {
             unit,
             is_excluded: variant.is_excluded,
             variant,
-            sign: Sign::None,
+            evidence: Evidence::None,
             has_resources: false,
             called: Vec::new(),
             sourced: Vec::new(),
@@ -128,10 +128,10 @@ impl Candidate {
         unit.engine_version =
             self.variant.engine_version.clone().or_else(|| pin_of(unit.engine?.name()));
         unit.terragrunt_version =
-            pin_of("terragrunt").filter(|_| unit.runner == Runner::Terragrunt);
+            pin_of("terragrunt").filter(|_| unit.wrapper == Wrapper::Terragrunt);
         let concerns = |tool| {
             if tool == "terragrunt" {
-                unit.runner == Runner::Terragrunt
+                unit.wrapper == Wrapper::Terragrunt
             } else {
                 named(tool) == unit.engine
             }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::candidate::{Candidate, Sign};
+use super::candidate::{Candidate, Evidence};
 use super::survey::{Finding, Survey};
 use super::terragrunt::Dependency;
 use crate::diagnostic::{Code, Diagnostic};
@@ -19,12 +19,12 @@ pub fn keep_old_edges(head: &mut Survey, base: &Survey) {
         {
             *finding = Arc::new(mended(finding, earlier, fault));
         } else if let ([new], [old]) = (&finding.candidates[..], &earlier.candidates[..])
-            && (new.sign, old.sign) == (Sign::None, Sign::Weak)
+            && (new.evidence, old.evidence) == (Evidence::None, Evidence::Weak)
             && !old.unit.broken
         {
             // A root that loses its last resource still has that to destroy.
             let candidates =
-                vec![Arc::new(Candidate { sign: Sign::Weak, ..Candidate::clone(new) })];
+                vec![Arc::new(Candidate { evidence: Evidence::Weak, ..Candidate::clone(new) })];
             *finding = Arc::new(Finding { candidates, ..Finding::default() });
         }
     }
@@ -55,7 +55,7 @@ fn mended(finding: &Finding, earlier: &Finding, fault: &Diagnostic) -> Finding {
 }
 
 fn with_old_edges(mut new: Candidate, old: &Candidate) -> Candidate {
-    new.sign = new.sign.max(old.sign);
+    new.evidence = new.evidence.max(old.evidence);
     new.called.extend_from_slice(&old.called);
     new.sourced.extend_from_slice(&old.sourced);
     new.included.extend_from_slice(&old.included);

@@ -5,10 +5,10 @@
 pub mod atlantis;
 mod candidate;
 mod changes;
-mod departures;
 mod fallback;
 mod layout;
 mod link;
+mod missing_units;
 mod plain;
 mod reading;
 mod settings;
@@ -33,8 +33,8 @@ use reading::{Context, Library};
 use survey::{Finding, Survey};
 
 pub use changes::Changes;
-pub use departures::Departure;
 pub use layout::LOCK_FILE;
+pub use missing_units::MissingUnit;
 pub use reading::is_markdown;
 pub use settings::Settings;
 pub use state::could_be_same;
@@ -58,7 +58,7 @@ pub struct Discovery {
     /// For a head: each path that only it or only its base has, and a changed file that shows it.
     pub flipped: FxHashMap<RepoPath, RepoPath>,
     /// For a head: the units of its base that it lacks.
-    pub departures: FxHashMap<UnitId, Departure>,
+    pub missing_units: FxHashMap<UnitId, MissingUnit>,
     /// The states of the units that a setting leaves out.
     pub excluded_states: FxHashMap<StateAddress, UnitId>,
     /// The directories that stacks generate, those that a setting leaves out included.
@@ -122,7 +122,7 @@ pub fn discover_both(
         };
         fallback::keep_old_edges(&mut at_head.survey, &at_base.survey);
         let (old, mut new) = rayon::join(|| at_base.link(), || at_head.link());
-        new.departures = departures::departures((base.0, &old), (head.0, &new));
+        new.missing_units = missing_units::missing_units((base.0, &old), (head.0, &new));
         (old, Discovery { flipped, ..new })
     })
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::candidate::{Candidate, Sign};
+use super::candidate::{Candidate, Evidence};
 use super::layout::LOCK_FILE;
 use super::reading::Probe;
 use super::side_files;
@@ -31,15 +31,15 @@ pub fn examine(probe: &Probe, candidate: &mut Candidate, module: &Arc<Module>) {
     }
     let backend = candidate.absorb(probe, (&dir, &dir), module, variables);
     candidate.note_relays(module, &[]);
-    candidate.sign = match &backend {
+    candidate.evidence = match &backend {
         Some(backend) if backend.config.is_empty() && !candidate.variant.has_side_backend => {
-            Sign::EmptyBackend
+            Evidence::EmptyBackend
         }
-        Some(_) => Sign::Certain,
-        None if has_weak_sign && candidate.has_resources => Sign::Weak,
+        Some(_) => Evidence::Certain,
+        None if has_weak_sign && candidate.has_resources => Evidence::Weak,
         // Its backend may be in the part that does not parse.
-        None if !module.log.diagnostics.is_empty() => Sign::Weak,
-        None => Sign::None,
+        None if !module.log.diagnostics.is_empty() => Evidence::Weak,
+        None => Evidence::None,
     };
     candidate.set_state(probe, Some(backend.unwrap_or_else(Backend::local)));
 }

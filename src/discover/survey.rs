@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::atlantis::Project;
-use super::candidate::{Candidate, Sign};
+use super::candidate::{Candidate, Evidence};
 use super::layout::{STACK_DIR, STACK_FILE, TERRAGRUNT_FILES};
 use super::reading::{Context, GlobMatcher, Log, Mount, Probe};
 use super::state::Backend;
@@ -16,7 +16,7 @@ use super::variants::{Variant, variants};
 use super::{link, plain};
 use crate::diagnostic::Diagnostic;
 use crate::hcl::{Budget, EmptyScope};
-use crate::model::{InputRole, Location, RepoPath, Runner};
+use crate::model::{InputRole, Location, RepoPath, Wrapper};
 
 /// What one directory gave.
 #[derive(Default)]
@@ -124,7 +124,7 @@ impl Surveyor<'_> {
                     .map(|variant| self.candidate(dir, variant, &[], &log, examine)),
             );
         }
-        if finding.candidates.iter().any(|candidate| candidate.sign == Sign::Certain) {
+        if finding.candidates.iter().any(|candidate| candidate.evidence == Evidence::Certain) {
             self.context.forget(dir);
         }
         Some(finding)
@@ -172,13 +172,13 @@ impl Surveyor<'_> {
                 generated.dir
             );
             probe.report(unknown_edges(message, &generated.at));
-            (candidate.unit.runner, candidate.unit.module, candidate.unit.has_unseen_code) =
-                (Runner::Terragrunt, None, true);
+            (candidate.unit.wrapper, candidate.unit.module, candidate.unit.has_unseen_code) =
+                (Wrapper::Terragrunt, None, true);
             candidate.choose_engine(probe, None, &Module::default());
         } else {
             terragrunt::examine(probe, candidate, Some(&generated.values));
         }
-        candidate.sign = Sign::Certain;
+        candidate.evidence = Evidence::Certain;
         candidate.unit.declared_at = generated.at.clone();
         candidate.unit.stack = Some(self.dir.clone());
         candidate.stack_fingerprint = generated.fingerprint;

@@ -12,16 +12,16 @@ use crate::preview::Preview;
 pub const VARIABLE: &str = "TFRIPPLE_SHIM_JOB";
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Job {
+pub struct ShimJob {
     /// The unit's own directory of plan files and answers. Only its owner can read it.
     pub private: PathBuf,
     /// Shared by all the units of a run.
     pub session: PathBuf,
     pub provider_store: Option<PathBuf>,
     pub engine: Engine,
-    pub own: Place,
+    pub own: ShimUnit,
     /// The units whose outputs Terragrunt may read, nearest first.
-    pub upstreams: Vec<Place>,
+    pub upstreams: Vec<ShimUnit>,
     pub preview: Option<Preview>,
     /// This run only records what other stand-ins lead to.
     pub probing: bool,
@@ -29,7 +29,7 @@ pub struct Job {
 
 /// A unit as the shim sees it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Place {
+pub struct ShimUnit {
     pub id: String,
     pub dir: PathBuf,
     pub program: PathBuf,
@@ -40,7 +40,7 @@ pub struct Place {
 }
 
 #[derive(Clone, Copy)]
-pub enum Answer {
+pub enum JobFile {
     Plan,
     PlanJson,
     /// The plan's `-var` and `-var-file` arguments, as JSON.
@@ -63,49 +63,49 @@ pub enum Answer {
     View,
 }
 
-impl Job {
-    pub fn path(&self, answer: Answer) -> PathBuf {
-        self.private.join(match answer {
-            Answer::Plan => "tfplan",
-            Answer::PlanJson => "plan.json",
-            Answer::VariableArgs => "variable-args.json",
-            Answer::Errors => "errors",
-            Answer::LockBeforeInit => "lock-before",
-            Answer::LockAfterInit => "lock-after",
-            Answer::OutputsAfterApply => "outputs.json",
-            Answer::Started => "started",
-            Answer::Dependencies => "dependencies",
-            Answer::Previewed => "previewed",
-            Answer::Refusal => "refusal",
-            Answer::Probe => "probe.json",
-            Answer::View => "view",
+impl ShimJob {
+    pub fn path(&self, file: JobFile) -> PathBuf {
+        self.private.join(match file {
+            JobFile::Plan => "tfplan",
+            JobFile::PlanJson => "plan.json",
+            JobFile::VariableArgs => "variable-args.json",
+            JobFile::Errors => "errors",
+            JobFile::LockBeforeInit => "lock-before",
+            JobFile::LockAfterInit => "lock-after",
+            JobFile::OutputsAfterApply => "outputs.json",
+            JobFile::Started => "started",
+            JobFile::Dependencies => "dependencies",
+            JobFile::Previewed => "previewed",
+            JobFile::Refusal => "refusal",
+            JobFile::Probe => "probe.json",
+            JobFile::View => "view",
         })
     }
 
     pub fn note_previewed(&self, id: &str) -> std::io::Result<()> {
         let mut options = std::fs::File::options();
-        let mut file = options.create(true).append(true).open(self.path(Answer::Previewed))?;
+        let mut file = options.create(true).append(true).open(self.path(JobFile::Previewed))?;
         std::io::Write::write_all(&mut file, format!("{id}\n").as_bytes())
     }
 
     /// Where the outputs read from the dependency in `dir` are recorded.
     pub fn dependency_file(&self, dir: &Path) -> PathBuf {
-        self.path(Answer::Dependencies).join(hex_digest(dir.as_os_str().as_encoded_bytes()))
+        self.path(JobFile::Dependencies).join(hex_digest(dir.as_os_str().as_encoded_bytes()))
     }
 
     /// Where a unit's outputs are kept for the run's later readers.
-    pub fn remembered_outputs(&self, place: &Place) -> PathBuf {
+    pub fn cached_outputs(&self, place: &ShimUnit) -> PathBuf {
         let key = format!("{}\n{}", place.dir.display(), place.id);
         self.session.join(format!("outputs-{}", hex_digest(key.as_bytes())))
     }
 
-    pub fn remembered_version(&self, place: &Place) -> PathBuf {
+    pub fn cached_version(&self, place: &ShimUnit) -> PathBuf {
         let key = format!("{}\n{:?}", place.program.display(), place.pinned);
         self.session.join(format!("version-{}", hex_digest(key.as_bytes())))
     }
 
     /// The unit for which Terragrunt runs the engine in `dir`, which is in that unit's cache.
-    pub fn place_of(&self, dir: &Path) -> Option<&Place> {
+    pub fn place_of(&self, dir: &Path) -> Option<&ShimUnit> {
         let mut places = std::iter::once(&self.own).chain(&self.upstreams);
         let cache = dir.ancestors().filter(|dir| dir.ends_with(super::TERRAGRUNT_CACHE)).last();
         let unit_dir = cache.and_then(Path::parent).unwrap_or(dir);

@@ -5,17 +5,17 @@
 //! where and with which inputs the engine runs, and the shim is there when it does.
 
 mod base;
-mod claims;
+mod dir_locks;
 mod install;
 mod job;
 mod overlay;
 mod process;
 mod programs;
 mod providers;
+mod restore;
 mod session;
 mod shim;
 mod signals;
-mod tidy;
 mod unit_run;
 
 use crate::model::hex;

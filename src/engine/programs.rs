@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::install;
-use crate::model::{Engine, Runner, Unit};
+use crate::model::{Engine, Unit, Wrapper};
 
 /// The engine that `PATH` offers to a plain root.
 pub fn installed_engine() -> Option<Engine> {
@@ -16,7 +16,7 @@ pub fn installed_engine() -> Option<Engine> {
 /// The unit's engine and its program. Where the repository does not say, the choice is the one
 /// that the unit would get without tfripple.
 pub fn engine_for(unit: &Unit) -> Result<(Engine, PathBuf)> {
-    let under_terragrunt = unit.runner == Runner::Terragrunt;
+    let under_terragrunt = unit.wrapper == Wrapper::Terragrunt;
     let chosen = under_terragrunt.then(chosen_for_terragrunt).flatten();
     if let Some(chosen) = chosen.filter(|(engine, _)| unit.engine.is_none_or(|e| e == *engine)) {
         return Ok(chosen);

@@ -10,10 +10,10 @@ use std::{env, fs, io};
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use super::claims::Claims;
-use super::tidy::Tidy;
+use super::dir_locks::DirLocks;
+use super::restore::WorkTreeGuard;
 use super::{base, overlay, programs, providers, signals};
-use crate::model::{Engine, Runner, Unit};
+use crate::model::{Engine, Unit, Wrapper};
 use crate::preview::Preview;
 use crate::tree::Tree;
 
@@ -33,10 +33,10 @@ pub struct Request<'a> {
 /// Puts the work tree back when it is dropped.
 pub struct Session {
     root: PathBuf,
-    tidy: Mutex<Tidy>,
+    work_tree: Mutex<WorkTreeGuard>,
     generated_stacks: Mutex<BTreeSet<PathBuf>>,
     commits: Mutex<BTreeMap<String, PathBuf>>,
-    pub(super) claims: Claims,
+    pub(super) dir_locks: DirLocks,
     pub(super) provider_store: Option<PathBuf>,
     pub(super) dir: PathBuf,
     _temp: TempDir,
@@ -57,10 +57,10 @@ impl Session {
         })?;
         let session = Self {
             root: real_path(root)?,
-            tidy: Mutex::new(Tidy::new(temp.path().metadata()?.modified()?)),
+            work_tree: Mutex::new(WorkTreeGuard::new(temp.path().metadata()?.modified()?)),
             generated_stacks: Mutex::default(),
             commits: Mutex::default(),
-            claims: Claims::default(),
+            dir_locks: DirLocks::default(),
             provider_store: providers::store(),
             dir: real_path(temp.path())?,
             _temp: temp,
@@ -79,15 +79,15 @@ impl Session {
 
     /// Restores the work tree, and returns what could not be restored.
     pub fn restore(&self) -> Vec<(PathBuf, io::Error)> {
-        self.tidy().restore()
+        self.work_tree().restore()
     }
 
     pub(super) fn shim(&self, engine: Engine) -> PathBuf {
         self.dir.join(format!("{}{}", engine.name(), env::consts::EXE_SUFFIX))
     }
 
-    pub(super) fn tidy(&self) -> MutexGuard<'_, Tidy> {
-        self.tidy.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn work_tree(&self) -> MutexGuard<'_, WorkTreeGuard> {
+        self.work_tree.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Makes the files that `request` runs in, and returns their repository root.
@@ -97,11 +97,11 @@ impl Session {
             None => self.root.clone(),
         };
         let units = || std::iter::once(request.unit).chain(request.upstreams.iter().copied());
-        for unit in units().filter(|unit| unit.runner == Runner::Terragrunt) {
+        for unit in units().filter(|unit| unit.wrapper == Wrapper::Terragrunt) {
             self.generate_stack(unit, &root)?;
         }
-        let mut tidy = self.tidy();
-        units().for_each(|unit| tidy.watch_unit(&unit.dir.on_disk(&root)));
+        let mut work_tree = self.work_tree();
+        units().for_each(|unit| work_tree.watch_unit(&unit.dir.on_disk(&root)));
         Ok(root)
     }
 
@@ -128,7 +128,7 @@ impl Session {
         command.args(["stack", "generate", "--no-color", "--non-interactive"]).current_dir(&dir);
         let output = command.env("TG_TF_PATH", programs::engine_for(unit)?.1).output()?;
         let made = overlay::entries(&dir).filter(|path| path.is_dir() && !before.contains(path));
-        self.tidy().adopt_generated_dirs(made);
+        self.work_tree().adopt_generated_dirs(made);
         ensure!(
             output.status.success(),
             "`terragrunt stack generate` failed in {stack}:\n{}",

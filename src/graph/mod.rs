@@ -76,22 +76,22 @@ impl<'a> Graph<'a> {
 
     /// The largest sets of units that all reach each other, upstream sets first. A unit that is on
     /// no cycle is a set by itself.
-    pub fn knots(&self) -> Vec<Vec<usize>> {
-        let sorted = |knot: Vec<NodeIndex>| {
-            let mut knot: Vec<_> = knot.into_iter().map(NodeIndex::index).collect();
-            knot.sort_unstable();
-            knot
+    pub fn strongly_connected(&self) -> Vec<Vec<usize>> {
+        let sorted = |members: Vec<NodeIndex>| {
+            let mut members: Vec<_> = members.into_iter().map(NodeIndex::index).collect();
+            members.sort_unstable();
+            members
         };
         petgraph::algo::kosaraju_scc(&self.links).into_iter().rev().map(sorted).collect()
     }
 
-    /// A shortest cycle within `knot` that starts with `first` and goes on upstream.
-    pub fn cycle_through(&self, first: Link<'a>, knot: &[usize]) -> Vec<Link<'a>> {
+    /// A shortest cycle within `members` that starts with `first` and goes on upstream.
+    pub fn cycle_through(&self, first: Link<'a>, members: &[usize]) -> Vec<Link<'a>> {
         let mut reached_by = FxHashMap::from_iter([(first.upstream, first)]);
         let mut pending = VecDeque::from([first.upstream]);
         while let Some(unit) = pending.pop_front() {
             for link in self.upstreams(unit) {
-                if knot.binary_search(&link.upstream).is_ok()
+                if members.binary_search(&link.upstream).is_ok()
                     && !reached_by.contains_key(&link.upstream)
                 {
                     reached_by.insert(link.upstream, link);

@@ -7,6 +7,7 @@ mod path;
 mod reason;
 mod state;
 mod unit;
+pub mod version;
 
 pub use edge::{
     Edge, EdgeKind, EdgeSource, MatchRule, Mocks, ModuleStep, Reader, ReaderKind, Reads,
@@ -17,5 +18,5 @@ pub use path::{Location, RepoPath};
 pub use reason::Reason;
 pub use state::{StateAddress, UNKNOWN_PART};
 pub use unit::{
-    BackendSetting, Engine, OutputDecl, ProviderNeed, Runner, Unit, UnitId, VersionPin,
+    BackendSetting, Engine, OutputDecl, ProviderNeed, Unit, UnitId, VersionPin, Wrapper,
 };

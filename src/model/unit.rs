@@ -63,8 +63,8 @@ impl Engine {
 
 /// Whether the engine runs by itself or under Terragrunt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Runner {
-    Plain,
+pub enum Wrapper {
+    None,
     Terragrunt,
 }
 
@@ -118,7 +118,7 @@ pub struct Unit {
     pub dir: RepoPath,
     /// The file or block that makes this a unit.
     pub declared_at: Location,
-    pub runner: Runner,
+    pub wrapper: Wrapper,
     /// `None` when the repository does not say, so that `PATH` decides.
     pub engine: Option<Engine>,
     /// From a tool version file or atlantis.yaml.
@@ -159,7 +159,7 @@ impl Unit {
         Self {
             id: UnitId::new(&dir, variant),
             declared_at: Location::new(&dir, 1),
-            runner: Runner::Plain,
+            wrapper: Wrapper::None,
             engine: None,
             engine_version: None,
             terragrunt_version: None,
@@ -186,9 +186,9 @@ impl Unit {
 
     /// The program that a user would start: `terragrunt`, `terraform` or `tofu`.
     pub fn tool(&self) -> &'static str {
-        match self.runner {
-            Runner::Terragrunt => "terragrunt",
-            Runner::Plain => self.engine.unwrap_or(Engine::Terraform).name(),
+        match self.wrapper {
+            Wrapper::Terragrunt => "terragrunt",
+            Wrapper::None => self.engine.unwrap_or(Engine::Terraform).name(),
         }
     }
 

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::hints::without_keys;
-use super::redact::{Names, Side, marks_any};
+use super::secrets::known::without_keys;
+use super::secrets::redact::{Names, Side, marks_any};
 use super::{
     Action, FailedCheck, Invocation, Masker, Mode, OutputChange, Plan, Redacted, ResourceChange,
     json,

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 use similar::{Algorithm, DiffTag};
 
-use super::redact::Side;
+use super::secrets::redact::Side;
 use super::{Masker, Redacted, path_to_key};
 
 /// Unchanged lines shown on each side of a changed one.

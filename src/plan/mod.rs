@@ -1,22 +1,15 @@
 //! Reads a plan's JSON into a form that holds no secret, and compares such forms.
 
-mod collect;
 mod convert;
 mod diff;
-mod finder;
 pub mod guard;
-mod hide;
-mod hints;
-mod inputs;
 mod json;
-mod mask;
 mod model;
 mod read;
-mod redact;
-mod remask;
+mod secrets;
 
 pub use diff::{AttributeChange, attribute_changes};
-pub use hints::Hints;
-pub use mask::{MASK, Masker};
 pub use model::*;
 pub use read::{MAX_PLAN_BYTES, ReadError, check_size, learn_secrets, read, read_outputs};
+pub use secrets::known::KnownSecrets;
+pub use secrets::mask::{MASK, Masker};

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::collect::collect;
 use super::convert::convert;
-use super::redact::Side;
-use super::{Hints, Masker, Plan, Redacted, json};
+use super::secrets::collect::collect;
+use super::secrets::redact::Side;
+use super::{KnownSecrets, Masker, Plan, Redacted, json};
 
 pub const MAX_PLAN_BYTES: u64 = 1 << 30;
 
@@ -42,7 +42,7 @@ pub fn check_size(bytes: u64) -> Result<(), ReadError> {
 
 /// Reads the output of `show -json PLANFILE`. `masker` learns the plan's secrets, so that it can
 /// then hide them in logs and in other plans.
-pub fn read(bytes: &[u8], hints: &Hints, masker: &mut Masker) -> Result<Plan, ReadError> {
+pub fn read(bytes: &[u8], hints: &KnownSecrets, masker: &mut Masker) -> Result<Plan, ReadError> {
     let plan = parse(bytes)?;
     collect(&plan, hints, masker)
         .and_then(|()| convert(&plan, hints.mode, masker))
@@ -50,7 +50,11 @@ pub fn read(bytes: &[u8], hints: &Hints, masker: &mut Masker) -> Result<Plan, Re
 }
 
 /// Only teaches `masker` the plan's secrets.
-pub fn learn_secrets(bytes: &[u8], hints: &Hints, masker: &mut Masker) -> Result<(), ReadError> {
+pub fn learn_secrets(
+    bytes: &[u8],
+    hints: &KnownSecrets,
+    masker: &mut Masker,
+) -> Result<(), ReadError> {
     collect(&parse(bytes)?, hints, masker).map_err(|_| ReadError::Value)
 }
 

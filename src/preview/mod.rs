@@ -5,7 +5,7 @@
 //! dependency's real outputs, with a [`stand_in`] for each unknown, which [`rewrite`] turns back
 //! into a real unknown where it arrives.
 
-mod course;
+mod decision;
 mod draft;
 mod failure;
 mod inputs;
@@ -21,7 +21,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use course::{Course, Upstreams, decide};
+pub use decision::{Decision, Upstreams, decide};
 pub use failure::{Blame, blame, reason};
 pub use inputs::{UnknownInput, unknown_input};
 pub use modules::{Module, Setting, is_code, rewrite};

@@ -27,7 +27,7 @@ pub enum Kind {
 pub struct Facts<'a> {
     pub schema: u32,
     #[serde(flatten)]
-    pub verdict: Verdict<'a>,
+    pub verdict: Summary<'a>,
     pub alerts: Vec<Alert<'a>>,
     /// In apply order, with removed units last.
     pub units: Vec<Unit<'a>>,
@@ -66,7 +66,7 @@ impl Facts<'_> {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Verdict<'a> {
+pub struct Summary<'a> {
     pub kind: Kind,
     pub commit: Option<&'a str>,
     pub dirty: bool,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::alerts::alerts;
 use super::counts::Counts;
-use super::facts::{Facts, Kind, Output, Reader, Resource, Status, Unit, Verdict};
+use super::facts::{Facts, Kind, Output, Reader, Resource, Status, Summary, Unit};
 use crate::diagnostic::Severity;
 use crate::model::UnitId;
 use crate::plan::{Action, Mode, OutputChange, Plan};
@@ -75,7 +75,7 @@ pub fn gather(run: Run<'_>) -> Facts<'_> {
     }
 }
 
-fn verdict<'a>(run: &Run<'a>, units: &[Unit<'a>]) -> Verdict<'a> {
+fn verdict<'a>(run: &Run<'a>, units: &[Unit<'a>]) -> Summary<'a> {
     let Manifest { origin, stages, diagnostics, .. } = run.manifest;
     let acting = || units.iter().filter(|unit| unit.status.acts());
     let mut totals = Counts::default();
@@ -83,7 +83,7 @@ fn verdict<'a>(run: &Run<'a>, units: &[Unit<'a>]) -> Verdict<'a> {
     let has_changes = acting().next().is_some();
     let count = |status| units.iter().filter(|unit| unit.status == status).count();
     let stages = stages.iter().filter(|stage| units.iter().any(|u| u.stage == Some(&stage.name)));
-    Verdict {
+    Summary {
         kind: run.kind,
         commit: origin.pull_head.as_deref().or(origin.commit.as_deref()),
         dirty: origin.dirty,

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::alerts::{Alert, AlertKind};
 use super::blocks;
-use super::facts::{Facts, Kind, Status, Unit, Verdict};
+use super::facts::{Facts, Kind, Status, Summary, Unit};
 use super::layout::{Group, Layout, Note, OutputRow, Row, grouped, ids};
 use crate::model::UnitId;
 use crate::plan::Mode;
@@ -29,7 +29,7 @@ pub struct Limits {
 #[derive(Serialize)]
 pub struct Page<'a> {
     #[serde(flatten)]
-    verdict: &'a Verdict<'a>,
+    verdict: &'a Summary<'a>,
     limits: Limits,
     unit_count: usize,
     wave_count: usize,

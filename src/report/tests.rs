@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::plan::{self, Hints, Masker};
+use crate::plan::{self, KnownSecrets, Masker};
 use crate::wire::manifest::{Expected, Manifest};
 use crate::wire::result::{Origin, Status, UnitResult};
 
@@ -70,7 +70,8 @@ fn plan_with_copies(mut plan: Value, secret: &str, copy: &str) -> Value {
 
 /// The comment, the JSON and the result.
 fn everything_shown(plan: &Value) -> String {
-    let plan = plan::read(plan.to_string().as_bytes(), &Hints::default(), &mut Masker::default());
+    let plan =
+        plan::read(plan.to_string().as_bytes(), &KnownSecrets::default(), &mut Masker::default());
     let (unit, origin) = ("unit".into(), Origin::default());
     let results = [UnitResult {
         plan: Some(plan.unwrap()),

@@ -38,7 +38,7 @@ struct Gone {
 
 impl<'a> Outstanding<'a> {
     pub fn new(head: &'a Discovery, config: &'a Config) -> Self {
-        let stages = schedule::phases(head, config).into_iter().map(index_of);
+        let stages = schedule::stage_of_each(head, config).into_iter().map(index_of);
         Self {
             head,
             config,
@@ -74,7 +74,7 @@ impl<'a> Outstanding<'a> {
             }
         }
         let Some(base) = base.filter(|_| !change.removed.is_empty()) else { return };
-        let phases = schedule::phases(base.discovery, base.config);
+        let phases = schedule::stage_of_each(base.discovery, base.config);
         let units = base.discovery.units.iter().zip(phases);
         let in_base: BTreeMap<_, _> = units.map(|found| (&found.0.id, found)).collect();
         for removed in &change.removed {

@@ -27,19 +27,19 @@ pub fn inferred(graph: &Graph, matters: impl Fn(usize) -> bool) -> Vec<Diagnosti
     report(graph, matters, |link| link.edge.is_inferred(), describe)
 }
 
-/// Shows one cycle of each knot that matters, beginning with a link that `starts` accepts.
+/// Shows one cycle of each group of units that wait for each other and matter, beginning with a link that `starts` accepts.
 fn report(
     graph: &Graph,
     matters: impl Fn(usize) -> bool,
     starts: impl Fn(&Link) -> bool,
     describe: impl Fn(&str) -> Diagnostic,
 ) -> Vec<Diagnostic> {
-    let diagnose = |knot: Vec<usize>| {
-        let links = knot.iter().flat_map(|unit| graph.upstreams(*unit));
+    let diagnose = |members: Vec<usize>| {
+        let links = members.iter().flat_map(|unit| graph.upstreams(*unit));
         let inside =
-            links.filter(|link| starts(link) && knot.binary_search(&link.upstream).is_ok());
+            links.filter(|link| starts(link) && members.binary_search(&link.upstream).is_ok());
         let first = inside.min_by_key(|link| (link.dependent, link.upstream, &link.edge.at))?;
-        let cycle = graph.cycle_through(first, &knot);
+        let cycle = graph.cycle_through(first, &members);
         let step = |link: &Link| format!(" -> {} ({})", link.edge.upstream, link.edge.at);
         let mut text = graph.units[first.dependent].id.to_string();
         text.extend(cycle.iter().take(SHOWN).map(step));
@@ -48,25 +48,30 @@ fn report(
         }
         let diagnostic = describe(&text).at(&first.edge.at);
         Some(
-            knot.iter()
+            members
+                .iter()
                 .fold(diagnostic, |diagnostic, unit| diagnostic.about(&graph.units[*unit].id)),
         )
     };
-    let knots = graph.knots().into_iter().filter(|knot| knot.iter().copied().any(&matters));
-    knots.filter_map(diagnose).collect()
+    let cycles = graph
+        .strongly_connected()
+        .into_iter()
+        .filter(|members| members.iter().copied().any(&matters));
+    cycles.filter_map(diagnose).collect()
 }
 
 /// The graph without the links that close its cycles, and its units with upstreams first.
 pub fn untangle<'a>(graph: &Graph<'a>, parts: &[Part]) -> (Graph<'a>, Vec<usize>) {
-    let in_order =
-        |knot: Vec<usize>| if knot.len() > 1 { order_knot(graph, &knot, parts) } else { knot };
-    let order: Vec<_> = graph.knots().into_iter().flat_map(in_order).collect();
+    let in_order = |members: Vec<usize>| {
+        if members.len() > 1 { order_cycle(graph, &members, parts) } else { members }
+    };
+    let order: Vec<_> = graph.strongly_connected().into_iter().flat_map(in_order).collect();
     let mut positions = vec![0; order.len()];
     order.iter().zip(0..).for_each(|(unit, position)| positions[*unit] = position);
     (graph.filter(|link| positions[link.upstream] < positions[link.dependent]), order)
 }
 
-/// What a unit of a knot still waits for. The least goes next.
+/// What a unit of a cycle still waits for. The least goes next.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Waiting {
     /// A declared edge yields only where declared edges alone make a cycle.
@@ -79,8 +84,8 @@ struct Waiting {
     member: usize,
 }
 
-fn order_knot(graph: &Graph, knot: &[usize], parts: &[Part]) -> Vec<usize> {
-    let member = |unit: usize| knot.binary_search(&unit).ok();
+fn order_cycle(graph: &Graph, members: &[usize], parts: &[Part]) -> Vec<usize> {
+    let member = |unit: usize| members.binary_search(&unit).ok();
     let at_first = |(position, unit): (usize, &usize)| {
         let inside = graph.upstreams(*unit).filter(|link| member(link.upstream).is_some());
         let (inferred, declared): (Vec<_>, Vec<_>) =
@@ -94,12 +99,12 @@ fn order_knot(graph: &Graph, knot: &[usize], parts: &[Part]) -> Vec<usize> {
             member: position,
         }
     };
-    let mut states: Vec<_> = knot.iter().enumerate().map(at_first).collect();
+    let mut states: Vec<_> = members.iter().enumerate().map(at_first).collect();
     let mut queue = BTreeSet::from_iter(states.iter().copied());
-    let mut order = Vec::with_capacity(knot.len());
+    let mut order = Vec::with_capacity(members.len());
     while let Some(next) = queue.pop_first() {
-        order.push(knot[next.member]);
-        for link in graph.dependents(knot[next.member]) {
+        order.push(members[next.member]);
+        for link in graph.dependents(members[next.member]) {
             let Some(state) = member(link.dependent).map(|position| &mut states[position]) else {
                 continue;
             };

@@ -21,7 +21,7 @@ use crate::select::Selection;
 pub use batch::Batch;
 pub use jobs::{Job, MAX_JOBS, Work};
 pub use listing::{as_markdown, as_text};
-use stages::Phases;
+use stages::UnitStages;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Purpose {
@@ -66,13 +66,13 @@ pub fn schedule(
     };
     let parts: Vec<_> = head.units.iter().map(|unit| part(&unit.id)).collect();
     let graph = Graph::new(&head.units);
-    let phases = Phases::new(&graph, config);
-    let diagnostics = faults_among(&graph, &phases, |unit| parts[unit] != Part::Unselected);
+    let stages = UnitStages::new(&graph, config);
+    let diagnostics = faults_among(&graph, &stages, |unit| parts[unit] != Part::Unselected);
 
     let orders = |kind| purpose == Purpose::Apply || kind == EdgeKind::Needs;
-    let graph = graph.filter(|link| orders(link.edge.kind) && !phases.is_against(link));
+    let graph = graph.filter(|link| orders(link.edge.kind) && !stages.is_against(link));
     let (graph, order) = cycles::untangle(&graph, &parts);
-    let barriers = (purpose == Purpose::Apply).then_some(&phases);
+    let barriers = (purpose == Purpose::Apply).then_some(&stages);
     Schedule {
         purpose,
         waves: waves::waves(&graph, &order, &parts, barriers),
@@ -84,23 +84,23 @@ pub fn schedule(
 /// Every cycle, and every edge against the stage order.
 pub fn faults(head: &Discovery, config: &Config) -> Vec<Diagnostic> {
     let graph = Graph::new(&head.units);
-    faults_among(&graph, &Phases::new(&graph, config), |_| true)
+    faults_among(&graph, &UnitStages::new(&graph, config), |_| true)
 }
 
 /// For each unit, the position of the stage with which it is applied. For a unit in no stage that
 /// is the last stage upstream of it, if there is one.
-pub fn phases(head: &Discovery, config: &Config) -> Vec<Option<usize>> {
-    let phases = Phases::new(&Graph::new(&head.units), config);
-    (0..head.units.len()).map(|unit| phases.of(unit)).collect()
+pub fn stage_of_each(head: &Discovery, config: &Config) -> Vec<Option<usize>> {
+    let stages = UnitStages::new(&Graph::new(&head.units), config);
+    (0..head.units.len()).map(|unit| stages.of(unit)).collect()
 }
 
 fn faults_among(
     graph: &Graph,
-    phases: &Phases,
+    stages: &UnitStages,
     matters: impl Fn(usize) -> bool,
 ) -> Vec<Diagnostic> {
-    let mut faults = phases.faults(graph, &matters);
+    let mut faults = stages.faults(graph, &matters);
     faults.extend(cycles::declared(graph, &matters));
-    faults.extend(cycles::inferred(&graph.filter(|link| !phases.is_against(link)), &matters));
+    faults.extend(cycles::inferred(&graph.filter(|link| !stages.is_against(link)), &matters));
     faults
 }

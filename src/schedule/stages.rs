@@ -5,45 +5,45 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::graph::{Graph, Link};
 
 /// For each unit, the stage with which it is applied.
-pub struct Phases(Vec<Option<Phase>>);
+pub struct UnitStages(Vec<Option<Placement>>);
 
 #[derive(Clone, Copy)]
-struct Phase {
+struct Placement {
     stage: usize,
     /// The unit itself, or the member of that stage that holds it back.
     member: usize,
 }
 
-impl Phases {
+impl UnitStages {
     pub fn new(graph: &Graph, config: &Config) -> Self {
         let own = |member: usize| {
             let name = graph.units[member].stage.as_ref()?;
             let stage = config.stages.iter().position(|stage| stage.name == *name)?;
-            Some(Phase { stage, member })
+            Some(Placement { stage, member })
         };
-        let mut phases: Vec<_> = (0..graph.units.len()).map(own).collect();
+        let mut placed: Vec<_> = (0..graph.units.len()).map(own).collect();
         let mut pending: Vec<_> =
-            phases.iter().flatten().map(|phase| (*phase, phase.member)).collect();
+            placed.iter().flatten().map(|place| (*place, place.member)).collect();
         // The last stage is on top, so it reaches the units in no stage first.
-        pending.sort_by_key(|(phase, _)| phase.stage);
-        while let Some((phase, unit)) = pending.pop() {
+        pending.sort_by_key(|(place, _)| place.stage);
+        while let Some((place, unit)) = pending.pop() {
             for link in graph.dependents(unit) {
-                if phases[link.dependent].is_none() {
-                    phases[link.dependent] = Some(phase);
-                    pending.push((phase, link.dependent));
+                if placed[link.dependent].is_none() {
+                    placed[link.dependent] = Some(place);
+                    pending.push((place, link.dependent));
                 }
             }
         }
-        Self(phases)
+        Self(placed)
     }
 
     pub fn of(&self, unit: usize) -> Option<usize> {
-        self.0[unit].map(|phase| phase.stage)
+        self.0[unit].map(|place| place.stage)
     }
 
     /// Whether the unit is in a stage itself.
     pub fn is_member(&self, unit: usize) -> bool {
-        self.0[unit].is_some_and(|phase| phase.member == unit)
+        self.0[unit].is_some_and(|place| place.member == unit)
     }
 
     pub fn is_against(&self, link: &Link) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Part;
-use super::stages::Phases;
+use super::stages::UnitStages;
 use crate::graph::Graph;
 use crate::model::UnitId;
 
@@ -31,12 +31,12 @@ impl Barrier {
     }
 }
 
-/// `order` has upstreams first. Without `phases`, only the edges count.
+/// `order` has upstreams first. Without `stages`, only the edges count.
 pub fn waves(
     graph: &Graph,
     order: &[usize],
     parts: &[Part],
-    phases: Option<&Phases>,
+    stages: Option<&UnitStages>,
 ) -> Vec<Vec<UnitId>> {
     let is_selected = |unit: usize| parts[unit] != Part::Unselected;
     let own_group = |unit: usize| graph.units[unit].order_group.filter(|_| is_selected(unit));
@@ -47,9 +47,9 @@ pub fn waves(
         groups[unit] = upstream.fold(own_group(unit), Option::max);
     }
     let mut order = order.to_vec();
-    if let Some(phases) = phases {
+    if let Some(stages) = stages {
         // Neither key falls along an edge, so upstreams stay first.
-        order.sort_by_key(|unit| (phases.of(*unit), groups[*unit]));
+        order.sort_by_key(|unit| (stages.of(*unit), groups[*unit]));
     }
 
     let mut barriers = [Barrier::default(), Barrier::default()];
@@ -60,8 +60,8 @@ pub fn waves(
             ends[unit] = after_edges;
             continue;
         }
-        let levels = phases.map_or([None, None], |phases| {
-            let stage = phases.of(unit).filter(|_| phases.is_member(unit));
+        let levels = stages.map_or([None, None], |stages| {
+            let stage = stages.of(unit).filter(|_| stages.is_member(unit));
             [stage.map(|stage| stage as i64), own_group(unit).and(groups[unit])]
         });
         let held = barriers

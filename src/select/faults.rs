@@ -19,7 +19,7 @@ pub fn relevant(
         .flat_map(|base| &base.diagnostics)
         .filter(|diagnostic| diagnostic.code == Code::DanglingDependency);
     let renamed =
-        |unit: &UnitId| head.departures.get(unit).and_then(|gone| gone.lookalike.as_ref());
+        |unit: &UnitId| head.missing_units.get(unit).and_then(|gone| gone.probable_rename.as_ref());
     let dangled_before: FxHashSet<_> = earlier
         .flat_map(|diagnostic| {
             diagnostic

@@ -57,7 +57,7 @@ pub fn select(base: &Discovery, head: &Discovery, changed: &[RepoPath]) -> Selec
             selection.units.insert(unit.id.clone(), reasons);
         }
     }
-    removal::account_for_departures(base, head, &mut selection);
+    removal::account_for_missing_units(base, head, &mut selection);
     removal::account_for_lost_states(base, head, &mut selection);
     add_dependents(head, &mut selection);
     let has_unclaimed = matcher.has_unclaimed(changed);

@@ -4,12 +4,12 @@ use rustc_hash::FxHashMap;
 
 use super::{Removed, Selection};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::discover::{Departure, Discovery, could_be_same};
+use crate::discover::{Discovery, MissingUnit, could_be_same};
 use crate::model::{EdgeSource, Reason, StateAddress, UNKNOWN_PART, Unit, UnitId};
 
 /// Sorts the base's units that the head lacks into renamed, removed and merely left out.
-pub fn account_for_departures(base: &Discovery, head: &Discovery, selection: &mut Selection) {
-    if head.departures.is_empty() {
+pub fn account_for_missing_units(base: &Discovery, head: &Discovery, selection: &mut Selection) {
+    if head.missing_units.is_empty() {
         return;
     }
     let by_state: FxHashMap<&StateAddress, &Unit> =
@@ -20,15 +20,15 @@ pub fn account_for_departures(base: &Discovery, head: &Discovery, selection: &mu
         .filter(|unit| unit.state.as_ref().is_some_and(|state| !state.is_known()))
         .collect();
     for old in destroy_order(base) {
-        let Some(Departure { is_deleted, lookalike }) = head.departures.get(&old.id) else {
+        let Some(MissingUnit { is_deleted, probable_rename }) = head.missing_units.get(&old.id)
+        else {
             continue;
         };
-        let lookalike = lookalike.as_ref().and_then(|id| head.unit(id.as_str()));
+        let probable_rename = probable_rename.as_ref().and_then(|id| head.unit(id.as_str()));
         let heir = old.state.as_ref().and_then(|state| match state.is_known() {
             true => by_state.get(state).copied(),
-            false => {
-                lookalike.filter(|new| new.state == old.state && !state.key.contains(UNKNOWN_PART))
-            }
+            false => probable_rename
+                .filter(|new| new.state == old.state && !state.key.contains(UNKNOWN_PART)),
         });
         match heir {
             Some(heir) if base.unit(heir.id.as_str()).is_none() => {
@@ -52,7 +52,7 @@ pub fn account_for_departures(base: &Discovery, head: &Discovery, selection: &mu
                     .push(not_removed(old, "a unit that is left out has the same state"));
             }
             None => {
-                selection.diagnostics.extend(lookalike.map(|new| state_moved(old, new)));
+                selection.diagnostics.extend(probable_rename.map(|new| state_moved(old, new)));
                 let shares_state = |unit: &&Unit| {
                     unit.state
                         .as_ref()
@@ -65,7 +65,7 @@ pub fn account_for_departures(base: &Discovery, head: &Discovery, selection: &mu
                 };
                 selection.removed.push(Removed {
                     id: old.id.clone(),
-                    successor: lookalike.or(sharer).map(|unit| unit.id.clone()),
+                    successor: probable_rename.or(sharer).map(|unit| unit.id.clone()),
                 });
             }
         }

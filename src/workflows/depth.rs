@@ -19,7 +19,7 @@ pub struct Depth {
 
 impl Depth {
     pub fn of(head: &Discovery, config: &Config) -> Self {
-        let phases = schedule::phases(head, config);
+        let phases = schedule::stage_of_each(head, config);
         let measure = |purpose, takes: &dyn Fn(Option<usize>) -> bool| {
             let units = head.units.iter().zip(&phases).filter(|(_, phase)| takes(**phase));
             let units = units.map(|(unit, _)| (unit.id.clone(), vec![Reason::Requested])).collect();

@@ -17,6 +17,8 @@ const PURE: &[&str] = &[
     "check",
     "report",
     "workflows",
+    "yaml",
+    "atlantis",
     "wire",
 ];
 const ADAPTERS: &[&str] = &["git", "github", "actions", "engine"];
@@ -27,7 +29,7 @@ const LIBRARIES: &[(&str, &[&str])] = &[
     ("tokio", &["github"]),
     ("petgraph", &["graph"]),
     ("hcl_edit", &["hcl"]),
-    ("serde_saphyr", &["config"]),
+    ("serde_saphyr", &["config", "yaml"]),
     ("minijinja", &["report", "workflows"]),
 ];
 

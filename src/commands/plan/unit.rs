@@ -7,7 +7,7 @@ use crate::commands::run::{Cause, Failure, Fresh, Runner, Stopped, Subject};
 use crate::config::RemovedPolicy;
 use crate::model::{EdgeKind, InputRole, Reason, Target, Unit, UnitId};
 use crate::plan::{Mode, guard};
-use crate::preview::{self, Blame, Course, Preview, Upstreams};
+use crate::preview::{self, Blame, Decision, Preview, Upstreams};
 use crate::schedule::Schedule;
 use crate::wire::result::{Origin, Status, UnitResult};
 
@@ -66,14 +66,14 @@ impl Planner<'_> {
 
         let may_skip = only_dependent && all_heard && !self.unfinished.contains(&subject.unit.id);
         let settings = &self.detection.head.config.plan;
-        let course = preview::decide(subject.unit, may_skip, &upstreams, settings);
-        let (changed, preview) = match course {
-            Course::Leave(status) => {
+        let decision = preview::decide(subject.unit, may_skip, &upstreams, settings);
+        let (changed, preview) = match decision {
+            Decision::DoNotRun(status) => {
                 result.status = status;
                 return String::new();
             }
-            Course::Plan => (Vec::new(), None),
-            Course::Follow { changed, preview } => (changed, preview),
+            Decision::PlanAsIs => (Vec::new(), None),
+            Decision::PlanAfterUpstreams { changed, preview } => (changed, preview),
         };
         let reads_changes = preview.as_ref().is_some_and(|preview| preview.changes_inputs());
         if self.refresh_only && !only_dependent && !reads_changes {

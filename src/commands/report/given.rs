@@ -13,7 +13,7 @@ use crate::commands::{output, results};
 use crate::config::ReportSettings;
 use crate::config::document::nearest;
 use crate::model::{RepoPath, Unit, UnitId};
-use crate::plan::{self, Hints, MAX_PLAN_BYTES, Masker, Mode};
+use crate::plan::{self, KnownSecrets, MAX_PLAN_BYTES, Masker, Mode};
 use crate::tree::decode_text;
 use crate::wire::manifest::{Expected, Manifest};
 use crate::wire::result::{Status, UnitResult};
@@ -39,7 +39,7 @@ pub fn load(args: &Args, in_repository: bool, settings: &ReportSettings) -> anyh
     // What one plan marks as secret may turn up unmarked in another.
     let mut shared = Masker::new(settings);
     if plans.len() > 1 {
-        let marks_only = Hints { show_foreign_state: true, ..Hints::default() };
+        let marks_only = KnownSecrets { show_foreign_state: true, ..KnownSecrets::default() };
         for plan in &plans {
             plan.read(|bytes| plan::learn_secrets(bytes, &marks_only, &mut shared))?;
         }
@@ -52,9 +52,12 @@ pub fn load(args: &Args, in_repository: bool, settings: &ReportSettings) -> anyh
     for given in &plans {
         let found = detection.as_ref().filter(|_| given.is_named).and_then(|d| find(d, &given.id));
         let mut hints = match found {
-            Some((unit, snapshot)) => Hints::for_unit(unit, &snapshot.discovery, settings)
+            Some((unit, snapshot)) => KnownSecrets::for_unit(unit, &snapshot.discovery, settings)
                 .with_inputs(unit, &snapshot.discovery, &snapshot.tree, &ids),
-            None => Hints { show_foreign_state: settings.show_foreign_state, ..Hints::default() },
+            None => KnownSecrets {
+                show_foreign_state: settings.show_foreign_state,
+                ..KnownSecrets::default()
+            },
         };
         if args.refresh_only {
             hints.mode = Mode::RefreshOnly;

@@ -43,7 +43,7 @@ pub fn manifest(detection: &Detection) -> anyhow::Result<Manifest> {
         waves.flat_map(|(wave, ids)| ids.iter().map(move |id| (id, wave))).collect();
     let ids = head.discovery.units.iter().map(|unit| &unit.id);
     let stage_of: BTreeMap<_, _> =
-        ids.zip(schedule::phases(&head.discovery, &head.config)).collect();
+        ids.zip(schedule::stage_of_each(&head.discovery, &head.config)).collect();
     let in_base = |id: &UnitId| detection.base.as_ref()?.discovery.unit(id.as_str());
     let mut readers = readers(&head.discovery);
     let units = selection.units.iter().map(|(id, reasons)| Expected {

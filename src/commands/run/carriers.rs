@@ -7,7 +7,7 @@ use super::Subject;
 use crate::config::ReportSettings;
 use crate::engine::Dependency;
 use crate::model::UnitId;
-use crate::plan::{Hints, Masker, Plan};
+use crate::plan::{KnownSecrets, Masker, Plan};
 
 /// The outputs that are not declared sensitive, and in which a plan found a secret all the same.
 #[derive(Default)]
@@ -23,8 +23,8 @@ impl Carriers {
     }
 
     /// What may be shown of the remote states that `subject` reads.
-    pub fn hints(&self, subject: &Subject, settings: &ReportSettings) -> Hints {
-        let mut hints = Hints::for_unit(subject.unit, subject.discovery, settings);
+    pub fn hints(&self, subject: &Subject, settings: &ReportSettings) -> KnownSecrets {
+        let mut hints = KnownSecrets::for_unit(subject.unit, subject.discovery, settings);
         let upstreams = subject.unit.edges.iter().map(|edge| &edge.upstream);
         hints.hide_outputs(&upstreams.flat_map(|id| self.of(id)).collect());
         hints

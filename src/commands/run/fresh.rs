@@ -12,7 +12,7 @@ use super::{Subject, locks, mocks, policy};
 use crate::config::Config;
 use crate::engine::{Stop, UnitRun};
 use crate::model::UnitId;
-use crate::plan::{self, Action, Hints, Masker, Mode, Plan, Redacted};
+use crate::plan::{self, Action, KnownSecrets, Masker, Mode, Plan, Redacted};
 use crate::preview::stand_in;
 
 pub struct Fresh<'a> {
@@ -65,7 +65,7 @@ impl<'a> Fresh<'a> {
             run,
         };
         carriers.teach(&mut fresh.masker, subject, &dependencies);
-        let hints = Hints { mode, ..carriers.hints(subject, &config.report) };
+        let hints = KnownSecrets { mode, ..carriers.hints(subject, &config.report) };
         let read = fresh.read_plan(&hints);
         planned.map_err(|stop| fresh.failure(stop))?;
         // The plan's text may hold secrets that only its JSON could have named.
@@ -118,7 +118,7 @@ impl<'a> Fresh<'a> {
         present.map(|output| (output.name.clone(), side(output).clone())).collect()
     }
 
-    fn read_plan(&mut self, hints: &Hints) -> anyhow::Result<()> {
+    fn read_plan(&mut self, hints: &KnownSecrets) -> anyhow::Result<()> {
         let Some(file) = self.run.plan_json() else { return Ok(()) };
         let unreadable = "cannot read the engine's plan";
         plan::check_size(file.metadata()?.len()).context(unreadable)?;

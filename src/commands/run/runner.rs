@@ -104,7 +104,7 @@ impl<'a> Subject<'a> {
         let mut next = 0;
         while let Some(&unit) = units.get(next) {
             next += 1;
-            if unit.runner == model::Runner::Terragrunt {
+            if unit.wrapper == model::Wrapper::Terragrunt {
                 let edges = unit.edges.iter().filter(|edge| edge.source == EdgeSource::Dependency);
                 let new = edges.filter(|edge| seen.insert(&edge.upstream));
                 units.extend(new.filter_map(|edge| self.discovery.unit(edge.upstream.as_str())));

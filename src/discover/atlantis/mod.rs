@@ -9,10 +9,10 @@ mod workflow;
 use std::sync::Arc;
 
 use crate::config::document::{Document, Read};
-use crate::config::yaml::Rules;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{BackendSetting, Engine, Location, RepoPath, VersionPin};
 use crate::tree::Tree;
+use crate::yaml::Rules;
 
 pub use patterns::{DEFAULT_PATTERNS, WhenModified};
 

@@ -7,10 +7,10 @@ use super::workflow::{self, Steps};
 use super::{Atlantis, Project, WhenModified};
 use crate::config::Globs;
 use crate::config::document::{Document, Read, Section};
-use crate::config::yaml::Node;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Engine, RepoPath, VersionPin};
 use crate::tree::Tree;
+use crate::yaml::Node;
 
 const FILE_KEYS: &str = "version projects workflows policies autodiscover automerge parallel_plan \
     parallel_apply delete_source_branch_on_merge emoji_reaction allowed_regexp_prefixes \

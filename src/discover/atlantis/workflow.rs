@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::Project;
-use crate::config::yaml::Node;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{BackendSetting, Location, RepoPath};
 use crate::tree::Tree;
+use crate::yaml::Node;
 
 const MAX_ARGUMENT_BYTES: usize = 4096;
 

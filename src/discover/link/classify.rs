@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use crate::discover::candidate::{Candidate, Sign};
+use crate::discover::candidate::{Candidate, Evidence};
 use crate::discover::layout::is_code;
 use crate::discover::state::says_nothing;
 use crate::discover::survey::Survey;
-use crate::model::{InputRole, RepoPath, Runner};
+use crate::model::{InputRole, RepoPath, Wrapper};
 use crate::tree::Tree;
 
 /// Below these, code with no backend is taken for a module or a sample.
@@ -36,7 +36,7 @@ pub fn units_among(tree: &Tree, survey: &Survey) -> Vec<Arc<Candidate>> {
     };
     let (called, sourced, included) =
         (gather(|one| &one.called), gather(|one| &one.sourced), gather(|one| &one.included));
-    let terragrunt = all.iter().filter(|candidate| candidate.unit.runner == Runner::Terragrunt);
+    let terragrunt = all.iter().filter(|candidate| candidate.unit.wrapper == Wrapper::Terragrunt);
     let above_terragrunt: FxHashSet<&str> =
         terragrunt.flat_map(|candidate| candidate.unit.dir.ancestor_names().skip(1)).collect();
     // Code that another unit reads as text, or links to, may be no more than a snippet.
@@ -71,11 +71,11 @@ pub fn units_among(tree: &Tree, survey: &Survey) -> Vec<Arc<Candidate>> {
     };
     let is_unit = |candidate: &Candidate| {
         let (unit, is_forced) = (&candidate.unit, candidate.variant.is_forced);
-        if unit.runner == Runner::Terragrunt {
+        if unit.wrapper == Wrapper::Terragrunt {
             return !included.contains(&unit.declared_at.path)
-                && match candidate.sign {
-                    Sign::None => false,
-                    Sign::Codeless => !above_terragrunt.contains(unit.dir.as_str()),
+                && match candidate.evidence {
+                    Evidence::None => false,
+                    Evidence::Codeless => !above_terragrunt.contains(unit.dir.as_str()),
                     _ => true,
                 };
         }
@@ -90,7 +90,7 @@ pub fn units_among(tree: &Tree, survey: &Survey) -> Vec<Arc<Candidate>> {
                 && !is_test_code(&unit.dir)
                 && !unit.dir.parts().any(|part| NON_ROOT_DIRS.contains(&part))
         };
-        match candidate.sign {
+        match candidate.evidence {
             _ if is_forced => true,
             _ if sourced.contains(&unit.dir) => false,
             _ if !candidate.has_resources
@@ -99,12 +99,12 @@ pub fn units_among(tree: &Tree, survey: &Survey) -> Vec<Arc<Candidate>> {
             {
                 false
             }
-            Sign::Certain => true,
-            Sign::EmptyBackend => !called.contains(&unit.dir) && !is_among_modules(&unit.dir),
-            Sign::Weak => {
+            Evidence::Certain => true,
+            Evidence::EmptyBackend => !called.contains(&unit.dir) && !is_among_modules(&unit.dir),
+            Evidence::Weak => {
                 is_free() && (candidate.unit.locks.effective.is_some() || !read.contains(&unit.dir))
             }
-            Sign::Codeless | Sign::None => is_free() && shares_local_state(),
+            Evidence::Codeless | Evidence::None => is_free() && shares_local_state(),
         }
     };
     let mut units: Vec<_> = all

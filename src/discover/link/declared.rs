@@ -8,7 +8,7 @@ use crate::discover::layout::{STACK_DIR, is_configuration, strictly_below};
 use crate::discover::reading::{GlobMatcher, Place, fits};
 use crate::discover::terragrunt::{Dependency, unknown_edges};
 use crate::model::{
-    EdgeKind, EdgeSource, InputRole, Location, PathMatcher, RepoPath, Runner, Unit,
+    EdgeKind, EdgeSource, InputRole, Location, PathMatcher, RepoPath, Unit, Wrapper,
 };
 
 /// A computed path that fits more units than this gives no edges, only a warning.
@@ -116,7 +116,7 @@ impl<'a> Links<'a> {
             }
             Place::Unknown => {
                 let terragrunt = (0..self.linker.all.len())
-                    .filter(|unit| is_sole && self.unit(*unit).runner == Runner::Terragrunt);
+                    .filter(|unit| is_sole && self.unit(*unit).wrapper == Wrapper::Terragrunt);
                 (terragrunt.take(MAX_CANDIDATES + 1).collect(), "this path is")
             }
         };

@@ -8,7 +8,7 @@ use super::generated::{generated_files, generated_values};
 use super::layer::{Layer, Section};
 use super::scope::Session;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::discover::candidate::{Candidate, Sign};
+use crate::discover::candidate::{Candidate, Evidence};
 use crate::discover::layout::{LOCK_FILE, TERRAGRUNT_FILES};
 use crate::discover::reading::{Probe, record_paths};
 use crate::discover::state::Backend;
@@ -18,7 +18,7 @@ use crate::discover::terraform::{
 };
 use crate::hcl::syntax::Expr;
 use crate::hcl::{JsonKind, Value};
-use crate::model::{Engine, InputRole, Location, RepoPath, Runner};
+use crate::model::{Engine, InputRole, Location, RepoPath, Wrapper};
 
 /// Terragrunt takes a source for a path unless it starts like a host.
 pub fn is_local_source(text: &str) -> bool {
@@ -50,7 +50,7 @@ pub fn read_values(probe: &Probe, dir: &RepoPath, file: &RepoPath) -> Option<Val
 /// Fills in `candidate` from the configuration in its directory. `values` come from its stack.
 pub fn examine(probe: &Probe, candidate: &mut Candidate, values: Option<&Value>) {
     let dir = candidate.unit.dir.clone();
-    candidate.unit.runner = Runner::Terragrunt;
+    candidate.unit.wrapper = Wrapper::Terragrunt;
     candidate.unit.module = None;
     let Some(real_dir) = probe.real(&dir, None) else { return };
     probe.own(&real_dir, InputRole::Own, None);
@@ -91,12 +91,12 @@ pub fn examine(probe: &Probe, candidate: &mut Candidate, values: Option<&Value>)
         || layer.is_incomplete;
     let is_only_settings = layer.included.is_empty()
         && (layer.section("remote_state").is_some() || layer.section("generate").is_some());
-    candidate.sign = if has_code {
-        Sign::Certain
+    candidate.evidence = if has_code {
+        Evidence::Certain
     } else if is_only_settings {
-        Sign::None
+        Evidence::None
     } else {
-        Sign::Codeless
+        Evidence::Codeless
     };
     candidate.unit.has_unseen_code = may_be_remote || layer.is_incomplete;
     candidate.sourced.clone_from(&sources);

@@ -11,7 +11,7 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 
-use crate::hcl::functions::version::{order, satisfies};
+use crate::model::version::{order, satisfies};
 use crate::model::{Unit, VersionPin};
 use release::Publisher;
 

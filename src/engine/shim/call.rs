@@ -8,14 +8,14 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::engine::job::{self, Answer, Job, Place};
+use crate::engine::job::{self, JobFile, ShimJob, ShimUnit};
 use crate::engine::overlay::{self, Overlay};
 use crate::engine::providers::PrivateCache;
 use crate::engine::{DATA_DIR, LOCK_FILE, WORKSPACES_DIR, signals};
 
 pub struct Call<'a> {
-    pub job: &'a Job,
-    pub place: &'a Place,
+    pub job: &'a ShimJob,
+    pub place: &'a ShimUnit,
     pub dir: PathBuf,
     pub args: Vec<String>,
 }
@@ -46,7 +46,7 @@ impl Call<'_> {
     /// Repeats what the engine printed, and returns its exit code.
     pub fn pass_on(&self, output: &Output) -> Result<u8> {
         if output.status.code().is_none_or(|code| code == 1) {
-            fs::write(self.job.path(Answer::Errors), &output.stderr)?;
+            fs::write(self.job.path(JobFile::Errors), &output.stderr)?;
         }
         echo(&output.stdout);
         echo_error(&output.stderr);
@@ -55,7 +55,7 @@ impl Call<'_> {
 
     /// Gives up on a preview.
     pub fn refuse(&self, reason: &str) -> Result<u8> {
-        fs::write(self.job.path(Answer::Refusal), reason)?;
+        fs::write(self.job.path(JobFile::Refusal), reason)?;
         Ok(1)
     }
 

@@ -7,22 +7,22 @@ use std::fs;
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
+use super::cache::write_whole;
 use super::call::{Call, echo};
-use super::remembered::write_whole;
-use crate::engine::job::Place;
+use crate::engine::job::ShimUnit;
 use crate::preview::Preview;
 use crate::preview::stand_in::Style;
 
 pub fn init(call: &Call) -> Result<u8> {
-    if call.job.remembered_outputs(call.place).exists() {
+    if call.job.cached_outputs(call.place).exists() {
         return Ok(0);
     }
     call.init(&call.place.init_args)
 }
 
 /// `place` is `None` for a dependency that is no known unit.
-pub fn outputs(call: &Call, place: Option<&Place>) -> Result<u8> {
-    let memory = place.map(|place| call.job.remembered_outputs(place));
+pub fn outputs(call: &Call, place: Option<&ShimUnit>) -> Result<u8> {
+    let memory = place.map(|place| call.job.cached_outputs(place));
     let outputs = match memory.as_ref().and_then(|memory| fs::read(memory).ok()) {
         Some(outputs) => outputs,
         None => {
@@ -57,7 +57,7 @@ fn parse(outputs: &[u8]) -> Result<Map<String, Value>> {
 fn overlay_planned(
     call: &Call,
     preview: &Preview,
-    place: Option<&Place>,
+    place: Option<&ShimUnit>,
     outputs: &mut Map<String, Value>,
 ) -> Result<()> {
     // A `download_dir` of the user's hides which dependency is meant, and then its outputs tell.

@@ -1,12 +1,12 @@
 //! This program under an engine's name. It runs the real engine, and does what only something in
 //! the engine's own directory and environment can.
 
-mod arrival;
+mod cache;
 mod call;
 mod dependency;
-mod own;
-mod remembered;
+mod inputs;
 mod scratch;
+mod unit;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -14,7 +14,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 
-use super::job::{self, Answer, Job};
+use super::job::{self, JobFile, ShimJob};
 use super::signals;
 use crate::model::Engine;
 use call::Call;
@@ -39,25 +39,25 @@ fn serve(job_file: &Path) -> Result<u8> {
     // Terragrunt waiting until the state lock is released.
     signals::catch()?;
     let job = fs::read(job_file).with_context(|| format!("cannot read {}", job_file.display()))?;
-    let job: Job = serde_json::from_slice(&job)?;
+    let job: ShimJob = serde_json::from_slice(&job)?;
     let args: Vec<_> = env::args_os().skip(1).map(|arg| arg.to_string_lossy().into()).collect();
     let dir = env::current_dir()?;
     let place = job.place_of(&dir);
     let is_own = place.is_none_or(|place| place.id == job.own.id);
     let call = Call { job: &job, place: place.unwrap_or(&job.own), dir, args };
 
-    let plan_file = job.path(Answer::Plan).display().to_string();
+    let plan_file = job.path(JobFile::Plan).display().to_string();
     let names_our_plan = call.args.iter().any(|arg| arg.ends_with(&plan_file));
     match call.args.first().map(String::as_str) {
-        Some("plan") if names_our_plan => own::plan(&call),
-        Some("apply") if names_our_plan => own::apply(&call),
+        Some("plan") if names_our_plan => unit::plan(&call),
+        Some("apply") if names_our_plan => unit::apply(&call),
         Some("init") if place.is_none() => call.init(&[]),
-        Some("init") if is_own => own::init(&call),
+        Some("init") if is_own => unit::init(&call),
         Some("init") => dependency::init(&call),
         Some("output") if call.args[1..] == ["-json"] && (place.is_none() || !is_own) => {
             dependency::outputs(&call, place)
         }
-        Some("-version") if call.args.len() == 1 => remembered::version(&call),
+        Some("-version") if call.args.len() == 1 => cache::version(&call),
         _ => call.run(&mut call.engine(&call.args)),
     }
 }

@@ -7,29 +7,29 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::arrival::Arrival;
 use super::call::Call;
-use super::own;
-use crate::engine::job::Answer;
+use super::inputs::EngineInputs;
+use super::unit;
+use crate::engine::job::JobFile;
 use crate::engine::overlay::{self, Overlay};
 use crate::preview::{self, Module, Preview, Setting, stand_in};
 
 const EMPTY_STATE: &str = r#"{"version":4,"terraform_version":"1.0.0","serial":1,"lineage":"tfripple","outputs":{},"resources":[]}"#;
 
 pub fn plan(call: &Call, preview: &Preview) -> Result<u8> {
-    let arrival = Arrival::observe(call);
+    let given = EngineInputs::observe(call);
     let planned = match call.job.probing {
-        true => arrival.record(call).map(|()| 0),
-        false => plan_in_view(call, preview, &arrival),
+        true => given.record(call).map(|()| 0),
+        false => plan_in_view(call, preview, &given),
     };
     // A preview can never be applied.
-    overlay::unlink(&call.job.path(Answer::Plan))?;
-    arrival.discard_stand_ins(call)?;
+    overlay::unlink(&call.job.path(JobFile::Plan))?;
+    given.discard_stand_ins(call)?;
     planned
 }
 
-fn plan_in_view(call: &Call, preview: &Preview, arrival: &Arrival) -> Result<u8> {
-    let inputs = match arrival.unknown_inputs(call) {
+fn plan_in_view(call: &Call, preview: &Preview, given: &EngineInputs) -> Result<u8> {
+    let inputs = match given.unknown_inputs(call) {
         Ok(inputs) => inputs,
         Err(reason) => return call.refuse(&reason),
     };
@@ -44,7 +44,7 @@ fn plan_in_view(call: &Call, preview: &Preview, arrival: &Arrival) -> Result<u8>
     let (dirs, modules) = read_modules(&call.dir, &records);
 
     // Terragrunt tries a plan again after some errors.
-    let (top, empty_state) = (call.job.path(Answer::View), call.job.private.join("empty.tfstate"));
+    let (top, empty_state) = (call.job.path(JobFile::View), call.job.private.join("empty.tfstate"));
     let _ = fs::remove_dir_all(&top);
     fs::write(&empty_state, EMPTY_STATE)?;
     let setting = Setting {
@@ -91,10 +91,10 @@ fn plan_in_view(call: &Call, preview: &Preview, arrival: &Arrival) -> Result<u8>
         Err(error) => return call.refuse(&format!("its scratch copy cannot be made: {error}")),
     };
 
-    let code = own::plan_and_show(call, |command| {
+    let code = unit::plan_and_show(call, |command| {
         command.current_dir(&dir).env("PWD", &dir).envs(rewritten.environment.iter().cloned());
     })?;
-    let json = call.job.path(Answer::PlanJson);
+    let json = call.job.path(JobFile::PlanJson);
     if code == 0 && stand_in::occurs_in(&fs::read_to_string(&json).context("there is no plan")?) {
         return call.refuse("Terragrunt passes an unknown value by a way that cannot carry one");
     }

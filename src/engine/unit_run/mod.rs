@@ -1,6 +1,6 @@
 //! One unit's plan, and the apply of that plan.
 
-mod answers;
+mod job_files;
 mod step;
 
 use std::fs;
@@ -11,13 +11,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use super::claims::Claim;
-use super::job::{Answer, Job, Place};
+use super::dir_locks::DirLock;
+use super::job::{JobFile, ShimJob, ShimUnit};
 use super::programs;
+use super::restore::SetAside;
 use super::session::{Request, Session};
-use super::tidy::SetAside;
-use crate::model::{BackendSetting, EdgeSource, Engine, RepoPath, Runner, Unit};
-pub use answers::Dependency;
+use crate::model::{BackendSetting, EdgeSource, Engine, RepoPath, Unit, Wrapper};
+pub use job_files::Dependency;
 
 /// Why a step did not finish. Its texts may hold secrets.
 #[derive(Debug)]
@@ -39,7 +39,7 @@ impl From<anyhow::Error> for Stop {
 /// Its plan file is deleted when it is dropped.
 pub struct UnitRun<'a> {
     session: &'a Session,
-    job: Job,
+    job: ShimJob,
     /// The repository root that it runs in.
     pub root: PathBuf,
     pub engine: Engine,
@@ -50,14 +50,14 @@ pub struct UnitRun<'a> {
     plan_args: Vec<String>,
     deadline: Instant,
     set_aside: Option<SetAside>,
-    _claim: Option<Claim<'a>>,
+    _dir_lock: Option<DirLock<'a>>,
     _private: TempDir,
 }
 
 impl<'a> UnitRun<'a> {
     pub fn new(session: &'a Session, request: Request) -> Result<Self> {
         let unit = request.unit;
-        let is_plain = unit.runner == Runner::Plain;
+        let is_plain = unit.wrapper == Wrapper::None;
         let terragrunt = (!is_plain).then(|| programs::terragrunt_for(unit)).transpose()?;
         let (engine, program) = programs::engine_for(unit)?;
         let root = session.prepare(&request)?;
@@ -69,7 +69,7 @@ impl<'a> UnitRun<'a> {
             let found = programs::engine_for(upstream).map(|(_, program)| program);
             place(upstream, &root, found.unwrap_or_else(|_| program.clone()))
         });
-        let job = Job {
+        let job = ShimJob {
             private: private.path().to_owned(),
             session: session.dir.clone(),
             provider_store: session.provider_store.clone(),
@@ -79,13 +79,14 @@ impl<'a> UnitRun<'a> {
             preview: request.preview,
             probing: false,
         };
-        fs::create_dir(job.path(Answer::Dependencies))?;
+        fs::create_dir(job.path(JobFile::Dependencies))?;
 
         // A remote module's `path.module` is below the data directory and can reach a resource, so
         // such a unit needs the usual name. Any other gets a private one and may share its directory.
         let in_place = is_plain && unit.has_unseen_code;
         let dir = &job.own.dir;
-        let claim = (in_place || !is_plain).then(|| session.claims.take([dir.clone()].into()));
+        let dir_lock =
+            (in_place || !is_plain).then(|| session.dir_locks.take([dir.clone()].into()));
         let set_aside = in_place.then(|| SetAside::new(dir)).transpose();
         let set_aside =
             set_aside.with_context(|| format!("cannot move {}/.terraform", unit.dir))?;
@@ -108,7 +109,7 @@ impl<'a> UnitRun<'a> {
             terragrunt,
             plan_args,
             set_aside,
-            _claim: claim,
+            _dir_lock: dir_lock,
             _private: private,
         })
     }
@@ -143,7 +144,7 @@ impl<'a> UnitRun<'a> {
         if self.init_first {
             self.step(&["init", "-input=false", "-no-color"], Some(self.deadline))?;
         }
-        let out = format!("-out={}", self.job.path(Answer::Plan).display());
+        let out = format!("-out={}", self.job.path(JobFile::Plan).display());
         let mut args = vec!["plan", "-input=false", "-no-color", "-lock-timeout=1m"];
         args.extend(self.plan_args.iter().map(String::as_str));
         args.extend(self.job.preview.iter().map(|_| "-lock=false").chain([out.as_str()]));
@@ -152,8 +153,8 @@ impl<'a> UnitRun<'a> {
 
     /// Applies the plan, with no time limit.
     pub fn apply(&self) -> Result<(), Stop> {
-        self.session.tidy().mark_applied(&self.job.own.dir);
-        let plan = self.job.path(Answer::Plan).display().to_string();
+        self.session.work_tree().mark_applied(&self.job.own.dir);
+        let plan = self.job.path(JobFile::Plan).display().to_string();
         let mut args = vec!["apply", "-input=false", "-no-color", "-lock-timeout=1m"];
         let carries_over =
             |arg: &&str| arg.starts_with("-lock") || arg.starts_with("-parallelism=");
@@ -169,7 +170,7 @@ impl<'a> UnitRun<'a> {
     }
 }
 
-fn place(unit: &Unit, root: &Path, program: PathBuf) -> Place {
+fn place(unit: &Unit, root: &Path, program: PathBuf) -> ShimUnit {
     let mut init_args: Vec<_> = unit
         .backend_config
         .iter()
@@ -185,7 +186,7 @@ fn place(unit: &Unit, root: &Path, program: PathBuf) -> Place {
     init_args.extend(var_file_args(unit, root));
     let (id, dir) = (unit.id.to_string(), unit.dir.on_disk(root));
     let pinned = unit.engine_version.as_ref().map(|pin| pin.version.clone());
-    Place { id, dir, program, pinned, workspace: unit.workspace.clone(), init_args }
+    ShimUnit { id, dir, program, pinned, workspace: unit.workspace.clone(), init_args }
 }
 
 fn var_file_args(unit: &Unit, root: &Path) -> Vec<String> {

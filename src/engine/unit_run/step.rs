@@ -7,9 +7,9 @@ use std::time::Instant;
 
 use anyhow::Context;
 
-use super::answers::read_text;
+use super::job_files::read_text;
 use super::{Stop, UnitRun};
-use crate::engine::job::{self, Answer};
+use crate::engine::job::{self, JobFile};
 use crate::engine::overlay;
 use crate::engine::process::{self, Exit};
 
@@ -36,13 +36,13 @@ impl UnitRun<'_> {
         command.env("TF_IN_AUTOMATION", "true").env("TF_INPUT", "false");
 
         // Terragrunt refills a dependency's cache to read its outputs, and takes no lock for that.
-        let started = self.job.path(Answer::Started);
+        let started = self.job.path(JobFile::Started);
         let records = || self.direct_dependencies.iter().chain([&started]);
         let stamps = || records().map(|path| path.metadata().and_then(|m| m.modified()).ok());
         let before: Vec<_> = stamps().collect();
         let dirs = self.job.upstreams.iter().map(|place| place.dir.clone());
         let dirs: BTreeSet<_> = dirs.filter(|dir| *dir != self.job.own.dir).collect();
-        let mut reading = Some(self.session.claims.take(dirs));
+        let mut reading = Some(self.session.dir_locks.take(dirs));
         self.supervise(&mut command, deadline, || {
             if reading.is_some() {
                 let mut fresh: Vec<_> = stamps().zip(&before).map(|(a, b)| a != *b).collect();
@@ -59,7 +59,7 @@ impl UnitRun<'_> {
         deadline: Option<Instant>,
         tick: impl FnMut(),
     ) -> Result<(), Stop> {
-        let (errors, log) = (self.job.path(Answer::Errors), self.job.private.join("log"));
+        let (errors, log) = (self.job.path(JobFile::Errors), self.job.private.join("log"));
         let mut logged_before = 0;
         let run = || {
             overlay::unlink(&errors)?;
@@ -72,8 +72,8 @@ impl UnitRun<'_> {
             Exit::Success => Ok(()),
             Exit::TimedOut => Err(Stop::TimedOut),
             Exit::Interrupted => Err(Stop::Interrupted),
-            Exit::Failure if self.job.path(Answer::Refusal).exists() => {
-                Err(Stop::Refused(read_text(&self.job.path(Answer::Refusal))))
+            Exit::Failure if self.job.path(JobFile::Refusal).exists() => {
+                Err(Stop::Refused(read_text(&self.job.path(JobFile::Refusal))))
             }
             Exit::Failure if errors.metadata().is_ok_and(|errors| errors.len() > 0) => {
                 Err(Stop::Failed(read_text(&errors)))

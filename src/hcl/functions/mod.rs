@@ -21,7 +21,6 @@ mod sets;
 mod strings;
 #[cfg(test)]
 mod tests;
-pub mod version;
 #[cfg(test)]
 mod with_tools;
 mod yaml;
@@ -76,7 +75,7 @@ fn find(name: &str) -> Option<(RangeInclusive<usize>, Function)> {
         "coalescelist" => (1..=MANY, lists::coalescelist),
         "compact" => (1..=1, lists::compact),
         "concat" => (1..=MANY, lists::concat),
-        "constraint_check" => (2..=2, version::constraint_check),
+        "constraint_check" => (2..=2, strings::constraint_check),
         "contains" => (2..=2, sets::contains),
         "csvdecode" => (1..=1, encodings::csvdecode),
         "deep_merge" => (0..=MANY, maps::deep_merge),

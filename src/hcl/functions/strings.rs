@@ -218,3 +218,7 @@ fn join_items(items: &[&Value], separator: &str, budget: &Budget) -> Answer<Vec<
     }
     Ok(forms)
 }
+
+pub(super) fn constraint_check(args: &Args) -> Answer {
+    Ok(truth(crate::model::version::satisfies(&args.known(0)?, &args.known(1)?)))
+}

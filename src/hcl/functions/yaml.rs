@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::arguments::{Answer, Args, INVALID, Stop, descend, is_settled, likely};
 use super::numbers;
-use crate::config::yaml::{self, Kind, Node, Rules};
 use crate::hcl::{Budget, Fields, Value};
 use crate::model::UNKNOWN_PART;
+use crate::yaml::{self, Kind, Node, Rules};
 
 /// Stands for an unknown part while parsing, since YAML forbids that character.
 const STAND_IN: char = '\u{F8FE}';

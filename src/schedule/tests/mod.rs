@@ -89,7 +89,10 @@ fn a_unit_in_no_stage_goes_as_early_as_its_edges_allow() {
     let ties = [(1, Tie::Needs, 0), (4, Tie::After, 2), (2, Tie::Needs, 5)];
     let case = Case::new(&ids, &ties);
     assert_eq!(case.waves(), "dev/a free shared | dev/b | prod/a | late");
-    assert_eq!(phases(&case.head, &case.config), [Some(0), Some(0), None, Some(2), Some(2), None]);
+    assert_eq!(
+        stage_of_each(&case.head, &case.config),
+        [Some(0), Some(0), None, Some(2), Some(2), None]
+    );
     assert_eq!(case.without(&["prod/a"]).waves(), "dev/a free shared | dev/b late");
 }
 

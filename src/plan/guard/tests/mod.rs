@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::model::UnitId;
-use crate::plan::{Hints, Masker, Redacted, read};
+use crate::plan::{KnownSecrets, Masker, Redacted, read};
 
 const REPLACE: Action = Action::Replace { create_first: false };
 const CREATE_FIRST: Action = Action::Replace { create_first: true };

@@ -5,8 +5,9 @@
 
 use serde_json::Value;
 
+use super::mask::{MASK, Masker};
 use super::redact::{Names, Side};
-use super::{MASK, Masker, Plan, Redacted};
+use crate::plan::{Plan, Redacted};
 
 impl Plan {
     /// The plan as `masker` would have redacted it. A changed value that was on show and is now

@@ -2,12 +2,6 @@
 
 use std::cmp::Ordering;
 
-use super::arguments::{Answer, Args, truth};
-
-pub(super) fn constraint_check(args: &Args) -> Answer {
-    Ok(truth(satisfies(&args.known(0)?, &args.known(1)?)))
-}
-
 /// Whether `version` meets a constraint such as `~> 5.1, != 5.2.0`. `None` where either cannot be
 /// read, or where the tools differ: over pre-releases in a range, and the top of `~> 1`.
 pub fn satisfies(version: &str, constraint: &str) -> Option<bool> {

@@ -2,11 +2,11 @@
 
 use crate::check::Subject;
 use crate::config::document::Read;
-use crate::config::yaml::edit::{Editor, New, copy};
-use crate::config::yaml::{self, Node};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::discover::atlantis::{self, DEFAULT_PATTERNS, Project};
 use crate::model::Location;
+use crate::yaml::edit::{Editor, New, copy};
+use crate::yaml::{self, Node};
 
 const GROUP: &str = "execution_order_group";
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::UnitRun;
-use crate::engine::job::Answer;
+use crate::engine::job::JobFile;
 use crate::engine::overlay;
 use crate::model::{Unit, UnitId};
 
@@ -32,7 +32,7 @@ pub struct StateOutput {
 impl UnitRun<'_> {
     /// The file that holds the plan's JSON, secrets and all.
     pub fn plan_json(&self) -> Option<PathBuf> {
-        Some(self.job.path(Answer::PlanJson)).filter(|path| path.exists())
+        Some(self.job.path(JobFile::PlanJson)).filter(|path| path.exists())
     }
 
     /// All that was printed, secrets and all.
@@ -42,18 +42,18 @@ impl UnitRun<'_> {
 
     /// The lock file as `init` left it.
     pub fn lock_after_init(&self) -> String {
-        read_text(&self.job.path(Answer::LockAfterInit))
+        read_text(&self.job.path(JobFile::LockAfterInit))
     }
 
     /// The lock file that should govern: `effective`, or the one that came with a remote source.
     pub fn lock_before_init(&self, unit: &Unit) -> String {
         match &unit.locks.effective {
             Some(path) => {
-                let lock = self.session.tidy().original_lock(&path.on_disk(&self.root));
+                let lock = self.session.work_tree().original_lock(&path.on_disk(&self.root));
                 String::from_utf8_lossy(&lock.unwrap_or_default()).into_owned()
             }
             None if unit.module.is_none() => {
-                let before = self.job.path(Answer::LockBeforeInit);
+                let before = self.job.path(JobFile::LockBeforeInit);
                 if before.exists() { read_text(&before) } else { self.lock_after_init() }
             }
             None => String::new(),
@@ -61,7 +61,7 @@ impl UnitRun<'_> {
     }
 
     pub fn dependencies(&self) -> Vec<Dependency> {
-        let records = overlay::entries(&self.job.path(Answer::Dependencies));
+        let records = overlay::entries(&self.job.path(JobFile::Dependencies));
         records.filter_map(|path| serde_json::from_str(&read_text(&path)).ok()).collect()
     }
 
@@ -69,23 +69,23 @@ impl UnitRun<'_> {
     pub fn discard_later(&self, file: &str) {
         let file = self.job.own.dir.join(file).canonicalize().unwrap_or_default();
         if file.starts_with(&self.root) {
-            self.session.tidy().watch_generated_file(file);
+            self.session.work_tree().watch_generated_file(file);
         }
     }
 
     /// The upstreams whose planned outputs the unit was given.
     pub fn previewed(&self) -> BTreeSet<UnitId> {
-        read_text(&self.job.path(Answer::Previewed)).lines().map(UnitId::from).collect()
+        read_text(&self.job.path(JobFile::Previewed)).lines().map(UnitId::from).collect()
     }
 
     /// What `output -json` printed after the apply, secrets and all.
     pub fn outputs_after_apply(&self) -> Option<String> {
-        read_json(&self.job.path(Answer::OutputsAfterApply))
+        read_json(&self.job.path(JobFile::OutputsAfterApply))
     }
 
     /// What a preview's scratch copy puts before absolute paths.
     pub fn scratch_dir(&self) -> PathBuf {
-        self.job.path(Answer::View)
+        self.job.path(JobFile::View)
     }
 }
 

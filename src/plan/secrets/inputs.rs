@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Hints;
+use super::known::KnownSecrets;
 use crate::discover::Discovery;
 use crate::hcl::{self, syntax::Expr};
 use crate::model::{InputRole, Reader, ReaderKind, Reads, Target, Unit, UnitId};
@@ -11,7 +11,7 @@ use crate::tree::Tree;
 /// By `dependency` block, the secret outputs that may be read. `None` stands for all.
 type Secrets<'a> = BTreeMap<&'a str, Option<BTreeSet<&'a str>>>;
 
-impl Hints {
+impl KnownSecrets {
     /// For a plan that tfripple did not make, and whose dependencies' values it so never saw.
     /// The plans of the `planned` units are at hand, and show which of their outputs are secret.
     pub fn with_inputs(

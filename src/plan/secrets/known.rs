@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Mode;
 use crate::config::ReportSettings;
 use crate::discover::Discovery;
 use crate::model::{Reader, ReaderKind, Unit};
+use crate::plan::Mode;
 
 /// The default suits a plan whose unit is unknown: it hides all that was read from other states.
 #[derive(Clone, Debug, Default)]
-pub struct Hints {
+pub struct KnownSecrets {
     /// The plan's JSON does not record it.
     pub mode: Mode,
     /// Root variables that hold a secret though they are not declared sensitive.
@@ -48,7 +48,17 @@ impl Visible {
     }
 }
 
-impl Hints {
+impl KnownSecrets {
+    /// Hides the outputs of these names in every remote state that is known to be read.
+    pub fn hide_outputs(&mut self, hidden: &BTreeSet<String>) {
+        for visible in self.states.values_mut() {
+            match visible {
+                Visible::Only(names) => names.retain(|name| !hidden.contains(name)),
+                Visible::Except(names) => names.extend(hidden.iter().cloned()),
+            }
+        }
+    }
+
     /// Shows what `unit` reads by `terraform_remote_state` only where the upstream declares that
     /// output and does not call it sensitive. Terragrunt inputs are left to the caller.
     pub fn for_unit(unit: &Unit, discovery: &Discovery, settings: &ReportSettings) -> Self {
@@ -86,7 +96,7 @@ impl Hints {
     }
 
     /// Whether `output`, as read by the data source at `address`, may be shown.
-    pub(super) fn shows(&self, address: &str, output: &str) -> bool {
+    pub(in crate::plan) fn shows(&self, address: &str, output: &str) -> bool {
         let visible = self.states.get(&without_keys(address));
         visible.map_or(self.show_foreign_state, |visible| visible.shows(output))
     }
@@ -101,7 +111,7 @@ fn block_address(reader: &Reader) -> Option<String> {
 }
 
 /// `module.a["x"].b.c[0]` gives `module.a.b.c`.
-pub(super) fn without_keys(address: &str) -> String {
+pub(in crate::plan) fn without_keys(address: &str) -> String {
     let mut bare = String::new();
     let (mut in_key, mut quoted, mut escaped) = (false, false, false);
     for c in address.chars() {

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Discovery;
 use super::layout::{STACK_FILE, TERRAGRUNT_FILES, is_configuration};
-use crate::model::{BackendSetting, RepoPath, Runner, Unit, UnitId};
+use crate::model::{BackendSetting, RepoPath, Unit, UnitId, Wrapper};
 use crate::tree::Tree;
 
 /// How much of their text two units must share for one to look like the other renamed.
@@ -14,17 +14,17 @@ const RENAME_SIMILARITY: f64 = 0.6;
 const MAX_COMPARISONS: usize = 250_000;
 
 #[derive(Clone, Debug)]
-pub struct Departure {
+pub struct MissingUnit {
     /// Its configuration is gone, and not merely left out by a setting.
     pub is_deleted: bool,
     /// A new unit of the head with much the same text.
-    pub lookalike: Option<UnitId>,
+    pub probable_rename: Option<UnitId>,
 }
 
-pub fn departures(
+pub fn missing_units(
     base: (&Tree, &Discovery),
     head: (&Tree, &Discovery),
-) -> FxHashMap<UnitId, Departure> {
+) -> FxHashMap<UnitId, MissingUnit> {
     let only_in =
         |(_, one): (&Tree, &'_ Discovery), (_, other): (&Tree, &Discovery)| -> Vec<usize> {
             (0..one.units.len())
@@ -52,10 +52,10 @@ pub fn departures(
             .filter(|(_, score)| *score >= RENAME_SIMILARITY)
             .max_by(|a, b| a.1.total_cmp(&b.1))
             .map(|(new, _)| new);
-        let lookalike = best.or(identical.get(&lines).copied()).map(|new| new.id.clone());
+        let probable_rename = best.or(identical.get(&lines).copied()).map(|new| new.id.clone());
         (
             unit.id.clone(),
-            Departure { is_deleted: is_deleted(unit, base.0, head.0, head.1), lookalike },
+            MissingUnit { is_deleted: is_deleted(unit, base.0, head.0, head.1), probable_rename },
         )
     };
     gone.into_iter().map(|unit| departure(&base.1.units[unit])).collect()
@@ -85,7 +85,7 @@ fn is_deleted(unit: &Unit, base: &Tree, tree: &Tree, head: &Discovery) -> bool {
             .backend_config
             .iter()
             .any(|setting| matches!(setting, BackendSetting::File(path) if is_gone(path)));
-    let lost_terragrunt = unit.runner == Runner::Terragrunt
+    let lost_terragrunt = unit.wrapper == Wrapper::Terragrunt
         && !TERRAGRUNT_FILES.iter().any(|name| tree.is_file(&unit.dir.child(name)));
     !has_code || lost_backend || (lost_terragrunt && unit.module.as_ref() != Some(&unit.dir))
 }

@@ -17,13 +17,13 @@ pub struct Upstreams<'a> {
 }
 
 #[derive(Debug)]
-pub enum Course {
+pub enum Decision {
     /// It is not run, and this is its status.
-    Leave(Status),
+    DoNotRun(Status),
     /// Nothing that it reads is known to change.
-    Plan,
+    PlanAsIs,
     /// Something that it may read changes, in the upstreams named.
-    Follow { changed: Vec<UnitId>, preview: Option<Preview> },
+    PlanAfterUpstreams { changed: Vec<UnitId>, preview: Option<Preview> },
 }
 
 /// `may_skip` says that only units among `upstreams` selected it.
@@ -32,7 +32,7 @@ pub fn decide(
     may_skip: bool,
     upstreams: &Upstreams,
     settings: &PlanSettings,
-) -> Course {
+) -> Decision {
     let unplanned = upstreams.results.iter().filter(|(_, result)| {
         result.is_none_or(|result| {
             matches!(result.status, Status::Failed { .. } | Status::NotPlanned { .. })
@@ -40,7 +40,7 @@ pub fn decide(
     });
     let unplanned: Vec<_> = unplanned.map(|(id, _)| (*id).clone()).collect();
     if !unplanned.is_empty() {
-        return Course::Leave(Status::NotPlanned { upstreams: unplanned });
+        return Decision::DoNotRun(Status::NotPlanned { upstreams: unplanned });
     }
 
     let (mut preview, mut changed, mut waiting) =
@@ -74,20 +74,20 @@ pub fn decide(
     }
     if !waiting.is_empty() {
         let reason = "what it reads is itself waiting for an upstream to be applied".to_owned();
-        return Course::Leave(Status::Waiting { on: waiting.into_iter().collect(), reason });
+        return Decision::DoNotRun(Status::Waiting { on: waiting.into_iter().collect(), reason });
     }
     if changed.is_empty() && may_skip && settings.skip_unaffected {
-        return Course::Leave(Status::Skipped);
+        return Decision::DoNotRun(Status::Skipped);
     }
     preview.add_indirect(upstreams);
     let changed: Vec<_> = changed.into_iter().cloned().collect();
     if !settings.previews && !preview.additions.is_empty() {
         let reason = "it reads an output that does not exist yet, and previews are off".to_owned();
-        return Course::Leave(Status::Waiting { on: preview.additions, reason });
+        return Decision::DoNotRun(Status::Waiting { on: preview.additions, reason });
     }
     match (settings.previews && !preview.upstreams.is_empty()).then_some(preview) {
-        None if changed.is_empty() => Course::Plan,
-        preview => Course::Follow { changed, preview },
+        None if changed.is_empty() => Decision::PlanAsIs,
+        preview => Decision::PlanAfterUpstreams { changed, preview },
     }
 }
 

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::call::{Call, echo};
 
 pub fn version(call: &Call) -> Result<u8> {
-    let memory = call.job.remembered_version(call.place);
+    let memory = call.job.cached_version(call.place);
     if let Ok(text) = fs::read(&memory) {
         echo(&text);
         return Ok(0);

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{MASK, Masker, Redacted};
+use super::mask::{MASK, Masker};
+use crate::plan::Redacted;
 
 /// One side of a change at some path, with all that bears on it there.
 #[derive(Clone, Copy)]

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::call::Call;
-use crate::engine::job::Answer;
+use crate::engine::job::JobFile;
 use crate::engine::overlay;
 use crate::preview::{self, UnknownInput, stand_in};
 
@@ -15,13 +15,13 @@ use crate::preview::{self, UnknownInput, stand_in};
 const MAX_GENERATED_BYTES: u64 = 1 << 20;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Arrival {
+pub struct EngineInputs {
     args: Vec<String>,
     environment: BTreeMap<String, String>,
     files: BTreeMap<String, String>,
 }
 
-impl Arrival {
+impl EngineInputs {
     /// It is empty for a unit that has no dependency to read.
     pub fn observe(call: &Call) -> Self {
         if call.job.upstreams.is_empty() {
@@ -42,7 +42,7 @@ impl Arrival {
     }
 
     pub fn record(&self, call: &Call) -> Result<()> {
-        Ok(fs::write(call.job.path(Answer::Probe), serde_json::to_vec(self)?)?)
+        Ok(fs::write(call.job.path(JobFile::Probe), serde_json::to_vec(self)?)?)
     }
 
     /// `init` would then look for the state in the wrong place.
@@ -54,7 +54,7 @@ impl Arrival {
 
     /// The error says where an unknown arrives that cannot hold one.
     pub fn unknown_inputs(&self, call: &Call) -> Result<Vec<UnknownInput>, String> {
-        let probe = fs::read(call.job.path(Answer::Probe)).ok();
+        let probe = fs::read(call.job.path(JobFile::Probe)).ok();
         let probe: Option<Self> = probe.and_then(|json| serde_json::from_slice(&json).ok());
         let other = probe.as_ref().unwrap_or(self);
         let refuse = |place: &str| Err(format!("a value that is not known yet reaches {place}"));

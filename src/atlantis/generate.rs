@@ -6,9 +6,9 @@ use super::rewrite::{entries, parse, written_here};
 use super::watch::Watcher;
 use crate::check::Subject;
 use crate::config::document::Read;
-use crate::config::yaml::Node;
-use crate::config::yaml::edit::{Editor, New};
-use crate::model::{BackendSetting, Engine, RepoPath, Runner, Unit};
+use crate::model::{BackendSetting, Engine, RepoPath, Unit, Wrapper};
+use crate::yaml::Node;
+use crate::yaml::edit::{Editor, New};
 
 pub const EMPTY_FILE: &str = "\
 # `tfripple atlantis --write` keeps execution_order_group and when_modified up to date.
@@ -46,7 +46,7 @@ pub fn add_projects<'a>(
             project.push(("terraform_distribution", New::text("opentofu")));
         }
         if let Some(body) = arguments.workflow(unit) {
-            let is_common = unit.runner == Runner::Terragrunt
+            let is_common = unit.wrapper == Wrapper::Terragrunt
                 && unit.workspace.is_none()
                 && arguments.is_empty();
             let workflow = match workflows.iter().find(|(_, other)| *other == body) {
@@ -134,7 +134,7 @@ impl Arguments {
     /// `None` where the default workflow serves.
     fn workflow(&self, unit: &Unit) -> Option<New> {
         let stage = |steps| New::map([("steps", New::List(steps))]);
-        if unit.runner == Runner::Plain {
+        if unit.wrapper == Wrapper::None {
             let step = |name: &str, words: &[String]| {
                 let words = New::List(words.iter().map(|word| New::text(word)).collect());
                 New::map([(name, New::map([("extra_args", words)]))])

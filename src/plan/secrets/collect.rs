@@ -2,10 +2,11 @@
 
 use serde_json::{Result, Value};
 
-use super::json::{self, Lazy};
-use super::{Hints, Masker};
+use super::known::KnownSecrets;
+use super::mask::Masker;
+use crate::plan::json::{self, Lazy};
 
-pub fn collect(plan: &json::Plan, hints: &Hints, masker: &mut Masker) -> Result<()> {
+pub fn collect(plan: &json::Plan, hints: &KnownSecrets, masker: &mut Masker) -> Result<()> {
     let root = &plan.configuration.root_module;
     for (name, variable) in &plan.variables {
         let declared = root.variables.get(name).is_some_and(|declared| declared.sensitive);
@@ -62,7 +63,7 @@ fn literals(module: &json::Module, masker: &mut Masker) -> Result<()> {
     Ok(())
 }
 
-fn state(module: &json::StateModule, hints: &Hints, masker: &mut Masker) -> Result<()> {
+fn state(module: &json::StateModule, hints: &KnownSecrets, masker: &mut Masker) -> Result<()> {
     for resource in &module.resources {
         marked(resource.values, resource.sensitive_values, masker)?;
         // This data source copies every output of the other state and marks none.

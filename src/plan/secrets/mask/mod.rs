@@ -101,19 +101,19 @@ impl Masker {
     }
 
     /// Masks the instance keys of an address. Its names come from the code, and stay.
-    pub(super) fn mask_address(&self, address: &str) -> String {
+    pub(in crate::plan) fn mask_address(&self, address: &str) -> String {
         match address.split_once("[\"") {
             Some((name, keys)) => format!("{name}[\"{}", self.mask(keys)),
             None => address.to_owned(),
         }
     }
 
-    pub(super) fn knows_secrets(&self) -> bool {
+    pub(in crate::plan) fn knows_secrets(&self) -> bool {
         !self.texts.is_empty()
     }
 
     /// Whether all of `value` is a secret.
-    pub(super) fn hides(&self, value: &Value) -> bool {
+    pub(in crate::plan) fn hides(&self, value: &Value) -> bool {
         match value {
             Value::String(text) => self.texts.contains(text),
             Value::Number(number) => self.texts.contains(number.as_str()),
@@ -123,7 +123,7 @@ impl Masker {
     }
 
     /// Whether `text` is JSON that hides a secret behind escapes, as JSON within JSON does.
-    pub(super) fn is_escaped_in(&self, text: &str) -> bool {
+    pub(in crate::plan) fn is_escaped_in(&self, text: &str) -> bool {
         let could = !self.is_idle()
             && text.contains('\\')
             && text.trim_start().starts_with(['{', '[', '"']);
@@ -147,7 +147,7 @@ impl Masker {
     }
 
     /// Where the known secrets lie in `text`, in order.
-    pub(super) fn secrets_in(&self, text: &str) -> Vec<Range<usize>> {
+    pub(in crate::plan) fn secrets_in(&self, text: &str) -> Vec<Range<usize>> {
         if text.len() < WORD_LENGTH || self.texts.is_empty() {
             return Vec::new();
         }
@@ -155,7 +155,7 @@ impl Masker {
     }
 
     /// Hides exactly `text`.
-    pub(super) fn add_text(&mut self, text: &str) {
+    pub(in crate::plan) fn add_text(&mut self, text: &str) {
         // One character, or a boolean, says nothing and turns up everywhere.
         let telling = text.trim().chars().nth(1).is_some()
             && !matches!(text, "true" | "false" | "null" | "{}" | "[]");

@@ -9,20 +9,20 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::arrival::Arrival;
+use super::cache::write_whole;
 use super::call::Call;
-use super::remembered::write_whole;
+use super::inputs::EngineInputs;
 use super::scratch;
 use crate::engine::LOCK_FILE;
-use crate::engine::job::Answer;
+use crate::engine::job::JobFile;
 
 pub fn init(call: &Call) -> Result<u8> {
-    File::create(call.job.path(Answer::Started))?;
-    keep_lock(call, Answer::LockBeforeInit)?;
+    File::create(call.job.path(JobFile::Started))?;
+    keep_lock(call, JobFile::LockBeforeInit)?;
     if call.job.preview.is_some() {
-        let arrival = Arrival::observe(call);
-        if arrival.reaches_backend() {
-            arrival.discard_stand_ins(call)?;
+        let given = EngineInputs::observe(call);
+        if given.reaches_backend() {
+            given.discard_stand_ins(call)?;
             return call.refuse("a value that is not known yet reaches its backend");
         }
     }
@@ -32,13 +32,13 @@ pub fn init(call: &Call) -> Result<u8> {
 /// Plans, and then shows the plan at once: Terragrunt's own `show` would evaluate the
 /// configuration again, and mix its hooks' output into the JSON.
 pub fn plan(call: &Call) -> Result<u8> {
-    File::create(call.job.path(Answer::Started))?;
-    keep_lock(call, Answer::LockAfterInit)?;
+    File::create(call.job.path(JobFile::Started))?;
+    keep_lock(call, JobFile::LockAfterInit)?;
     match &call.job.preview {
         Some(preview) => scratch::plan(call, preview),
         None => {
             let args = serde_json::to_vec(&variable_args(&call.args))?;
-            fs::write(call.job.path(Answer::VariableArgs), args)?;
+            fs::write(call.job.path(JobFile::VariableArgs), args)?;
             plan_and_show(call, |_| {})
         }
     }
@@ -50,14 +50,14 @@ pub fn plan_and_show(call: &Call, adjust: impl Fn(&mut Command)) -> Result<u8> {
     adjust(&mut plan);
     // A user's `-detailed-exitcode` gives 2 for a plan with changes.
     let code = call.run(&mut plan).map(|code| if code == 2 { 0 } else { code })?;
-    let plan_file = call.job.path(Answer::Plan);
+    let plan_file = call.job.path(JobFile::Plan);
     if !plan_file.exists() {
         return Ok(code);
     }
     // Even a failed plan tells which values are secret.
     let mut show = call.engine(&["show", "-json"]);
     adjust(&mut show);
-    let json = call.job.path(Answer::PlanJson);
+    let json = call.job.path(JobFile::PlanJson);
     let shown = call.capture(show.arg(&plan_file).stdout(File::create(&json)?))?;
     if !shown.status.success() {
         fs::remove_file(json)?;
@@ -69,17 +69,17 @@ pub fn plan_and_show(call: &Call, adjust: impl Fn(&mut Command)) -> Result<u8> {
 }
 
 pub fn apply(call: &Call) -> Result<u8> {
-    File::create(call.job.path(Answer::Started))?;
-    let remembered = call.job.remembered_outputs(&call.job.own);
+    File::create(call.job.path(JobFile::Started))?;
+    let remembered = call.job.cached_outputs(&call.job.own);
     crate::engine::overlay::unlink(&remembered)?;
 
     // Terragrunt drops `-var` for a saved plan, and leaves the `name=value` that followed it.
-    let plan_file = call.job.path(Answer::Plan).display().to_string();
+    let plan_file = call.job.path(JobFile::Plan).display().to_string();
     let is_stray = |arg: &&String| !arg.starts_with('-') && arg.contains('=') && **arg != plan_file;
     let mut args: Vec<_> = call.args.iter().filter(|arg| !is_stray(arg)).cloned().collect();
-    let plan: Plan = serde_json::from_slice(&fs::read(call.job.path(Answer::PlanJson))?)?;
+    let plan: Plan = serde_json::from_slice(&fs::read(call.job.path(JobFile::PlanJson))?)?;
     if plan.has_ephemeral_variables() {
-        let given = fs::read(call.job.path(Answer::VariableArgs))?;
+        let given = fs::read(call.job.path(JobFile::VariableArgs))?;
         args.splice(1..1, serde_json::from_slice::<Vec<String>>(&given)?);
     }
     let mut apply = call.engine(&args);
@@ -91,7 +91,7 @@ pub fn apply(call: &Call) -> Result<u8> {
     // After an interrupt there is no reading them, and the apply's own fate is what counts.
     let read = call.capture(&mut call.engine(&["output", "-json"]));
     if let Some(outputs) = read.ok().filter(|outputs| outputs.status.success()) {
-        fs::write(call.job.path(Answer::OutputsAfterApply), &outputs.stdout)?;
+        fs::write(call.job.path(JobFile::OutputsAfterApply), &outputs.stdout)?;
         write_whole(&remembered, &outputs.stdout)?;
     }
     Ok(code)
@@ -150,7 +150,7 @@ fn variables_that_differ(plan: Plan) -> Vec<String> {
     differ.map(|(name, _)| name).collect()
 }
 
-fn keep_lock(call: &Call, answer: Answer) -> Result<()> {
+fn keep_lock(call: &Call, file: JobFile) -> Result<()> {
     let lock = fs::read(call.dir.join(LOCK_FILE)).unwrap_or_default();
-    Ok(fs::write(call.job.path(answer), lock)?)
+    Ok(fs::write(call.job.path(file), lock)?)
 }

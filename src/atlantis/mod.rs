@@ -6,7 +6,7 @@ mod watch;
 
 use std::collections::HashMap;
 
-use super::{Subject, some_of};
+use crate::check::{Subject, some_of};
 use crate::config::Config;
 use crate::config::document::Read;
 use crate::diagnostic::Diagnostic;
