@@ -1,5 +1,6 @@
 //! Tests that drive the real binary. They are one crate, so that they link once.
 
+mod aws;
 mod check;
 mod detect;
 mod inputs;

@@ -9,11 +9,12 @@ use super::tools;
 /// A git repository on `main` in a temporary directory, with a decoy unit beside it.
 pub struct Sandbox {
     temp: TempDir,
+    env: Vec<(String, String)>,
 }
 
 impl Sandbox {
     pub fn new() -> Self {
-        let sandbox = Self { temp: tempfile::tempdir().unwrap() };
+        let sandbox = Self { temp: tempfile::tempdir().unwrap(), env: Vec::new() };
         for dir in ["repo", "home", "bin", "tmp"] {
             fs::create_dir(sandbox.outside(dir)).unwrap();
         }
@@ -69,6 +70,11 @@ impl Sandbox {
         }
     }
 
+    /// Sets a variable for every later command.
+    pub fn set_env(&mut self, name: &str, value: &str) {
+        self.env.push((name.to_owned(), value.to_owned()));
+    }
+
     /// A command in the repository that inherits nothing from the test's environment but git.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let inherited = std::env::var_os("PATH").unwrap();
@@ -89,6 +95,7 @@ impl Sandbox {
             ("GIT_COMMITTER_NAME", "test"),
             ("GIT_COMMITTER_EMAIL", "test@example.com"),
         ]);
+        command.envs(self.env.iter().cloned());
         command
     }
 

@@ -1,7 +1,6 @@
 //! Runs a repository's workflows under act, against the fake GitHub.
 
 use std::fs;
-use std::process::Command;
 
 use regex::Regex;
 use serde_json::{Value, json};
@@ -10,29 +9,6 @@ use super::super::{ACTION, project, workflow};
 use crate::detect::test_merge;
 use crate::support::github::{FakeGitHub, REPOSITORY, TOKEN};
 use crate::support::{Ran, Sandbox, tools};
-
-/// Runs the current test again with no network but loopback, since act dials out as it starts.
-pub fn without_network(test: impl FnOnce()) {
-    const INSIDE: &str = "TFRIPPLE_TEST_WITHOUT_NETWORK";
-    if std::env::var_os(INSIDE).is_some() {
-        return test();
-    }
-    let mut command = Command::new("unshare");
-    if !rustix::process::geteuid().is_root() {
-        command.arg("--map-root-user");
-    }
-    command.args([
-        "--net",
-        "sh",
-        "-c",
-        "PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec \"$@\"",
-        "sh",
-    ]);
-    command
-        .arg(std::env::current_exe().unwrap())
-        .args(["--exact", std::thread::current().name().unwrap()]);
-    Ran::of(command.env(INSIDE, "1")).success().says("1 passed");
-}
 
 /// A repository on GitHub, with the workflows that `init` writes.
 pub struct Hosted {

@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use super::act::{Hosted, without_network};
+use super::act::Hosted;
 use super::*;
+use crate::support::without_network;
 
 const STEPS: &str = r#"
       - id: first

@@ -3,9 +3,10 @@
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::act::{Hosted, without_network};
+use super::act::Hosted;
 use super::*;
 use crate::run::engines::Tool;
+use crate::support::without_network;
 
 const DEV_AND_PROD: &str = "stages:\n  - {name: dev, match: [rules, worker]}\n  - {name: prod, match: prod, apply: explicit, environment: production}\n";
 
