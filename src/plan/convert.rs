@@ -24,6 +24,7 @@ pub fn convert(source: &json::Plan, mode: Mode, masker: &Masker) -> serde_json::
         drift: drift(source, masker)?,
         invocations: invocations(source, masker)?,
         failed_checks: failed_checks(source, masker),
+        data_blocks: data_blocks(source, masker)?,
     };
     if mode == Mode::Normal && !errored && looks_refresh_only(source, &plan) {
         plan.mode = Mode::RefreshOnly;
@@ -174,6 +175,24 @@ fn invocations(source: &json::Plan, masker: &Masker) -> serde_json::Result<Vec<I
         })
     });
     invocations.collect()
+}
+
+fn data_blocks(
+    source: &json::Plan,
+    masker: &Masker,
+) -> serde_json::Result<BTreeMap<String, Redacted>> {
+    let mut found = BTreeMap::new();
+    for resource in source.prior_state.values.root_module.all_resources() {
+        if resource.mode != "data" || !resource.values.text().contains("[{") {
+            continue;
+        }
+        let Value::Object(mut blocks) = resource.values.parse()? else { continue };
+        blocks.retain(|_, value| value[0].is_object());
+        let (blocks, marks) = (Value::Object(blocks), resource.sensitive_values.parse()?);
+        let side = Side { marks: [&marks; 2], ..Side::plain(&blocks) };
+        found.insert(masker.mask_address(&resource.address), side.redact(masker));
+    }
+    Ok(found)
 }
 
 fn failed_checks(source: &json::Plan, masker: &Masker) -> Vec<FailedCheck> {

@@ -183,11 +183,21 @@ pub struct StateModule<'a> {
     pub child_modules: Vec<StateModule<'a>>,
 }
 
+impl<'a> StateModule<'a> {
+    /// The resources of this module and of all below it.
+    pub fn all_resources(&self) -> Vec<&StateResource<'a>> {
+        let below = self.child_modules.iter().flat_map(Self::all_resources);
+        self.resources.iter().chain(below).collect()
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct StateResource<'a> {
     #[serde(borrow)]
     pub address: Cow<'a, str>,
+    #[serde(borrow)]
+    pub mode: Cow<'a, str>,
     #[serde(borrow)]
     pub r#type: Cow<'a, str>,
     #[serde(borrow)]

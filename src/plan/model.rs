@@ -1,84 +1,13 @@
+//! What a plan does, with no secret in it.
+
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::MASK;
+use super::value::Redacted;
 
-/// A value with its secrets taken out.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Redacted {
-    #[default]
-    Null,
-    Bool(bool),
-    /// As the engine wrote it, since numbers exceed every machine type.
-    Number(String),
-    /// Any secret within it is replaced by [`MASK`].
-    String(String),
-    List(Vec<Redacted>),
-    Object(BTreeMap<String, Redacted>),
-    /// Known after apply.
-    Unknown,
-    /// Hidden. In an `after`, `changed` says whether it differs from the `before`.
-    Sensitive {
-        changed: bool,
-    },
-}
-
-impl Redacted {
-    pub fn is_null(&self) -> bool {
-        *self == Self::Null
-    }
-
-    /// Some part of it is hidden, so it is not the real value.
-    pub fn is_masked(&self) -> bool {
-        match self {
-            Self::Sensitive { .. } => true,
-            Self::String(text) => text.contains(MASK),
-            Self::List(items) => items.iter().any(Self::is_masked),
-            Self::Object(fields) => {
-                fields.iter().any(|(key, value)| key.contains(MASK) || value.is_masked())
-            }
-            Self::Null | Self::Bool(_) | Self::Number(_) | Self::Unknown => false,
-        }
-    }
-}
-
-/// What stands in for a value that is not known yet.
-pub const UNKNOWN: &str = "(known after apply)";
-
-/// As HCL, on one line.
-impl fmt::Display for Redacted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let quoted = |text: &str| serde_json::Value::from(text);
-        match self {
-            Self::Null => f.write_str("null"),
-            Self::Bool(value) => value.fmt(f),
-            Self::Number(text) => f.write_str(text),
-            Self::String(text) => quoted(text).fmt(f),
-            Self::List(items) => {
-                f.write_str("[")?;
-                for (index, item) in items.iter().enumerate() {
-                    write!(f, "{}{item}", if index == 0 { "" } else { ", " })?;
-                }
-                f.write_str("]")
-            }
-            Self::Object(fields) => {
-                f.write_str("{")?;
-                for (index, (key, value)) in fields.iter().enumerate() {
-                    f.write_str(if index == 0 { "" } else { ", " })?;
-                    match is_plain_key(key) {
-                        true => write!(f, "{key} = {value}")?,
-                        false => write!(f, "{} = {value}", quoted(key))?,
-                    }
-                }
-                f.write_str("}")
-            }
-            Self::Unknown => f.write_str(UNKNOWN),
-            Self::Sensitive { .. } => f.write_str(MASK),
-        }
-    }
-}
+/// The version of each provider, by source.
+pub type Providers = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Action {
@@ -95,21 +24,6 @@ pub enum Action {
     Read,
     /// One that this version does not know, as the engine spelt it.
     Other(String),
-}
-
-/// The path of `key` within the value at `path`: `tags.Name`, or `tags["a b"]`.
-pub fn path_to_key(path: &str, key: &str) -> String {
-    match (is_plain_key(key), path) {
-        (true, "") => key.to_owned(),
-        (true, _) => format!("{path}.{key}"),
-        (false, _) => format!("{path}[{}]", serde_json::Value::from(key)),
-    }
-}
-
-/// Whether HCL lets `key` stand without quotes.
-fn is_plain_key(key: &str) -> bool {
-    key.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && key.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-')
 }
 
 impl Action {
@@ -255,6 +169,10 @@ pub struct Plan {
     pub drift: Vec<ResourceChange>,
     pub invocations: Vec<Invocation>,
     pub failed_checks: Vec<FailedCheck>,
+    /// By address, the nested blocks of each data source that was read while planning. The guard
+    /// compares them with a review that could not read it yet. They are never stored.
+    #[serde(skip)]
+    pub data_blocks: BTreeMap<String, Redacted>,
 }
 
 impl Plan {

@@ -1,7 +1,7 @@
 //! Whether a fresh plan may be applied.
 
 use crate::config::{ApplySettings, Unreviewed};
-use crate::plan::guard::{self, Difference, Planned};
+use crate::plan::guard::{self, Coverage, Difference, Planned};
 use crate::plan::{Action, Mode, ResourceChange};
 use crate::wire::result::{Status, UnitResult};
 use crate::wire::rollout::Step;
@@ -40,7 +40,8 @@ pub fn judge(step: &Step, fresh: &Candidate, settings: &ApplySettings) -> Verdic
     }
     let mode = fresh.planned.plan.mode;
     let reviews: Vec<_> = step.reviews.iter().filter_map(|review| shown(review, mode)).collect();
-    let changes = guard::compare(fresh.planned, &reviews, &settings.volatile);
+    let changes =
+        guard::compare(fresh.planned, &reviews, &settings.volatile, Coverage::ReviewedCode);
     let providers = guard::compare_providers(fresh.planned, &reviews);
     let is_allowed = |difference: &Difference| match settings.unreviewed {
         Unreviewed::Hold => false,
@@ -78,7 +79,9 @@ pub fn repeats(fresh: Planned, earlier: &UnitResult, volatile: &[String]) -> boo
     let is_new = fresh.plan.resources.iter().any(may_be_new)
         || fresh.plan.changed_outputs().any(|output| output.after.is_masked())
         || (fresh.plan.has_changes() && !fresh.plan.drift.is_empty());
-    plan.has_changes() && !is_new && guard::compare(fresh, &[done], volatile).is_empty()
+    plan.has_changes()
+        && !is_new
+        && guard::compare(fresh, &[done], volatile, Coverage::ReviewedCode).is_empty()
 }
 
 fn shown(review: &UnitResult, mode: Mode) -> Option<Planned<'_>> {

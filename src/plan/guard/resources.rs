@@ -1,24 +1,29 @@
 //! Which reviewed action covers which fresh one.
 
-use super::place::Place;
-use super::values::{self, Change};
-use super::{Difference, NO_CHANGE};
-use crate::plan::{Action, ResourceChange};
+use super::change::Change;
+use super::cursor::{Cursor, Difference, NO_CHANGE};
+use super::values;
+use crate::plan::model::{Action, Mode, Plan, ResourceChange};
+
+/// What applying does to resources. Only a refresh-only plan is applied for the sake of its drift.
+pub fn effects(plan: &Plan) -> impl Iterator<Item = &ResourceChange> {
+    let drift = if plan.mode == Mode::RefreshOnly { &plan.drift[..] } else { &[] };
+    plan.resources.iter().chain(drift).filter(|change| change.action != Action::Read)
+}
 
 /// Compares one fresh change with what the reviews showed at its address.
 pub fn compare(
     fresh: &ResourceChange,
     shown: &[&ResourceChange],
-    volatile: &[String],
+    cursor: &Cursor,
 ) -> Vec<Difference> {
-    let place = Place::new(fresh.address.clone(), volatile);
     let mut differences = if !shown.iter().any(|review| covers(review, fresh)) {
         let plain_update = fresh.action == Action::Update && !changes_identity(fresh);
-        if plain_update && values::only_volatile(values_of(fresh), &place) {
+        if plain_update && values::needs_no_review(values_of(fresh), cursor) {
             return Vec::new();
         }
         let reviewed = shown.last().map_or(NO_CHANGE.to_owned(), |review| describe(review));
-        vec![place.difference(reviewed, describe(fresh))]
+        vec![cursor.difference(reviewed, describe(fresh))]
     } else if leaves_nothing(&fresh.action) {
         Vec::new()
     } else {
@@ -27,7 +32,7 @@ pub fn compare(
             review.deposed == fresh.deposed && !leaves_nothing(&review.action)
         };
         let reviewed: Vec<_> = shown.iter().filter(sets_values).map(|it| values_of(it)).collect();
-        values::compare(values_of(fresh), &reviewed, &place)
+        values::compare(values_of(fresh), &reviewed, cursor)
     };
     for difference in &mut differences {
         difference.destructive = is_destructive(&fresh.action);

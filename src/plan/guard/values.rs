@@ -1,260 +1,153 @@
 //! Compares the values of one fresh change with those of its reviews.
 
-use std::collections::BTreeSet;
-
-use super::place::Place;
-use super::{Difference, NO_CHANGE};
-use crate::plan::{MASK, Redacted};
-
-/// One value before and after. Without a `before`, the object is new and all of it is on show.
-#[derive(Clone, Copy)]
-pub struct Change<'a> {
-    pub before: Option<&'a Redacted>,
-    pub after: &'a Redacted,
-}
-
-impl<'a> Change<'a> {
-    pub fn new(before: Option<&'a Redacted>, after: &'a Redacted) -> Self {
-        Self { before, after }
-    }
-
-    pub fn changes(self) -> bool {
-        self.before.is_none_or(|before| !same(before, self.after))
-    }
-
-    fn part(self, step: Step) -> Self {
-        Self::new(self.before.map(|before| step.of(before)), step.of(self.after))
-    }
-
-    /// Its attributes or items, each with its place; none when it has to be taken whole.
-    pub fn parts<'p>(self, place: &Place<'p>) -> Vec<(Self, Place<'p>)> {
-        let steps = steps(self, &[]).unwrap_or_default();
-        steps.into_iter().map(|step| (self.part(step), step.after(place))).collect()
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Step<'a> {
-    Key(&'a str),
-    Index(usize),
-}
-
-impl Step<'_> {
-    /// Every part of an unknown or hidden value is unknown or hidden too.
-    fn of(self, value: &Redacted) -> &Redacted {
-        let part = match (value, self) {
-            (Redacted::Unknown | Redacted::Sensitive { .. }, _) => Some(value),
-            (Redacted::Object(entries), Self::Key(key)) => entries.get(key),
-            (Redacted::List(items), Self::Index(index)) => items.get(index),
-            _ => None,
-        };
-        part.unwrap_or(&Redacted::Null)
-    }
-
-    fn after<'p>(self, place: &Place<'p>) -> Place<'p> {
-        match self {
-            Self::Key(key) => place.key(key),
-            Self::Index(index) => place.index(index),
-        }
-    }
-}
-
-/// The parts of `fresh`, with the keys that only its past or a review has.
-fn steps<'a>(fresh: Change<'a>, reviews: &[Change<'a>]) -> Option<Vec<Step<'a>>> {
-    match fresh.after {
-        Redacted::Object(_) => {
-            let values = reviews.iter().map(|review| review.after);
-            let mut keys = BTreeSet::new();
-            for value in values.chain(fresh.before).chain([fresh.after]) {
-                if let Redacted::Object(entries) = value {
-                    keys.extend(entries.keys().map(String::as_str));
-                }
-            }
-            Some(keys.into_iter().map(Step::Key).collect())
-        }
-        Redacted::List(items) => Some((0..items.len()).map(Step::Index).collect()),
-        _ => None,
-    }
-}
+use super::change::{Change, Step, describe};
+use super::cursor::{Cursor, Difference, NO_CHANGE};
+use super::sets;
+use crate::plan::noise::is_unset;
+use crate::plan::pattern;
+use crate::plan::value::{MASK, Redacted};
 
 /// Where `fresh` sets a value that no review showed.
-pub fn compare(fresh: Change, reviews: &[Change], place: &Place) -> Vec<Difference> {
-    let left_alone = |latest: &Change| !latest.changes() || is_unset(latest.after, fresh.after);
-    if place.is_volatile() || (!fresh.changes() && reviews.last().is_some_and(left_alone)) {
+pub fn compare(fresh: Change, reviews: &[Change], cursor: &Cursor) -> Vec<Difference> {
+    let left_alone = |latest: &Change| {
+        !latest.counts(cursor) || (cursor.ignores_noise && is_unset(latest.after, fresh.after))
+    };
+    if cursor.is_volatile() || (!fresh.counts(cursor) && reviews.last().is_some_and(left_alone)) {
         return Vec::new();
     }
-    let changing: Vec<_> = reviews.iter().copied().filter(|review| review.changes()).collect();
-    if changing.is_empty() {
-        return match fresh.before {
-            None => compare_with(fresh, reviews, place),
-            Some(_) => unshown(fresh, place),
-        };
+    let changing: Vec<_> = reviews.iter().copied().filter(|it| it.counts(cursor)).collect();
+    if !changing.is_empty() {
+        compare_with(fresh, &changing, cursor)
+    } else if fresh.before.is_none() {
+        compare_with(fresh, reviews, cursor)
+    } else {
+        unshown(fresh, cursor)
     }
-    compare_with(fresh, &changing, place)
 }
 
-fn compare_with(fresh: Change, reviews: &[Change], place: &Place) -> Vec<Difference> {
-    if reviews.iter().any(|review| stands_for_anything(*review, fresh)) {
+fn compare_with(fresh: Change, reviews: &[Change], cursor: &Cursor) -> Vec<Difference> {
+    let Some(latest) = reviews.last() else { return Vec::new() };
+    if reviews.iter().any(|review| stands_for(*review, fresh, cursor)) {
         return Vec::new();
     }
-    let alike: Vec<_> =
-        reviews.iter().copied().filter(|review| same_shape(review.after, fresh.after)).collect();
-    let Some(steps) = steps(fresh, &alike).filter(|_| !alike.is_empty()) else {
-        return match reviews.last() {
-            Some(latest) if alike.is_empty() => {
-                vec![place.difference(describe(latest.after), describe(fresh.after))]
-            }
-            _ => Vec::new(),
-        };
+    let by_parts = match fresh.after {
+        Redacted::Object(_) => compare_objects(fresh, reviews, cursor),
+        Redacted::List(_) => compare_lists(fresh, reviews, cursor),
+        _ => compare_json_texts(fresh, reviews, cursor),
     };
-    let by_parts = |reviews: &[Change]| -> Vec<Difference> {
-        let of_step = |step: &Step| {
-            let parts: Vec<_> = reviews.iter().map(|review| review.part(*step)).collect();
-            compare(fresh.part(*step), &parts, &step.after(place))
-        };
-        steps.iter().flat_map(of_step).collect()
-    };
-    match fresh.after {
-        // Two reviews' lists need not line up, so their items are never mixed.
-        Redacted::List(items) if items.len() > 1 => {
-            let attempts = alike.iter().rev().map(|review| {
-                let differences = by_parts(&[*review]);
-                let settled = !differences.is_empty() && same_set(items, review.after, place);
-                if settled { Vec::new() } else { differences }
-            });
-            attempts.min_by_key(Vec::len).unwrap_or_default()
-        }
-        _ => by_parts(&alike),
-    }
+    by_parts
+        .unwrap_or_else(|| vec![cursor.difference(describe(latest.after), describe(fresh.after))])
 }
 
-/// A reviewed unknown matches anything, and a reviewed secret matches by its path.
-fn stands_for_anything(review: Change, fresh: Change) -> bool {
-    match review.after {
-        Redacted::Unknown => true,
-        Redacted::Sensitive { .. } => {
-            review.changes() || fresh.before.is_none() || !fresh.changes()
-        }
-        // It was on show, and has since become a secret: see `Plan::masked_again`.
-        Redacted::String(text) if text == MASK => matches!(fresh.after, Redacted::Sensitive { .. }),
-        _ => false,
+/// Whether the review's value passes the fresh one whole.
+fn stands_for(review: Change, fresh: Change, cursor: &Cursor) -> bool {
+    if cursor.ignores_noise && is_unset(review.after, fresh.after) {
+        return true;
     }
-}
-
-/// Many providers plan `null` for an unset attribute of a new object, and then store a zero value.
-fn is_unset(reviewed: &Redacted, stored: &Redacted) -> bool {
-    *reviewed == Redacted::Null
-        && match stored {
-            Redacted::Bool(value) => !value,
-            Redacted::Number(digits) => digits == "0",
-            Redacted::String(text) => text.is_empty(),
-            Redacted::List(items) => items.is_empty(),
-            Redacted::Object(entries) => entries.is_empty(),
+    if !cursor.trusts_code {
+        let is_visible = match fresh.after {
+            Redacted::Null | Redacted::Bool(_) | Redacted::Number(_) => true,
+            Redacted::String(text) => !text.contains(MASK),
             _ => false,
-        }
-}
-
-fn same_shape(reviewed: &Redacted, fresh: &Redacted) -> bool {
-    match (reviewed, fresh) {
-        (Redacted::Object(_), Redacted::Object(_)) => true,
-        (Redacted::List(left), Redacted::List(right)) => left.len() == right.len(),
-        _ => reviewed == fresh,
+        };
+        return is_visible && review.after == fresh.after;
+    }
+    let stays = !fresh.counts(cursor);
+    match (review.after, fresh.after) {
+        (Redacted::Unknown, _) => true,
+        (Redacted::Sensitive { changed }, _) => *changed || stays || fresh.before.is_none(),
+        (_, Redacted::Sensitive { .. }) if stays => true,
+        // The value was on show, and has since become a secret: see `Plan::masked_again`.
+        (Redacted::String(text), now) if text == MASK => matches!(now, Redacted::Sensitive { .. }),
+        (Redacted::String(text), Redacted::String(now)) => pattern::matches(text, MASK, now),
+        (Redacted::List(_) | Redacted::Object(_), _) => false,
+        (reviewed, now) => reviewed == now,
     }
 }
 
-/// A set is written as a list in the order of its values, which moves once its unknowns are known.
-/// The items that were wholly known keep their order.
-fn same_set(fresh: &[Redacted], reviewed: &Redacted, place: &Place) -> bool {
-    let Redacted::List(reviewed) = reviewed else { return false };
-    let (open, known): (Vec<_>, Vec<_>) = reviewed.iter().partition(|item| has_unknown(item));
-    let fits = |item: &Redacted, index: usize, shown: &Redacted| {
-        compare(Change::new(None, item), &[Change::new(None, shown)], &place.index(index))
-            .is_empty()
+fn compare_parts(fresh: Change, reviews: &[Change], cursor: &Cursor) -> Vec<Difference> {
+    let mut differences = Vec::new();
+    for step in fresh.steps(reviews, cursor) {
+        let mut inner = step.after(cursor);
+        // A map's key with an empty value is not the same as no key.
+        if let Step::Key(key) = step {
+            let has_key = |change: &Change| change.after.get(key).is_some();
+            inner.ignores_noise &= reviews.iter().any(|review| has_key(review) == has_key(&fresh));
+        }
+        let parts: Vec<_> = reviews.iter().map(|review| review.part(step)).collect();
+        differences.extend(compare(fresh.part(step), &parts, &inner));
+    }
+    differences
+}
+
+/// `None` when no review has an object here.
+fn compare_objects(fresh: Change, reviews: &[Change], cursor: &Cursor) -> Option<Vec<Difference>> {
+    let is_object = |review: &Change| matches!(review.after, Redacted::Object(_));
+    let objects: Vec<_> = reviews.iter().copied().filter(is_object).collect();
+    (!objects.is_empty()).then(|| compare_parts(fresh, &objects, cursor))
+}
+
+/// `None` when the list differs, and no review has one of its length to say where.
+fn compare_lists(fresh: Change, reviews: &[Change], cursor: &Cursor) -> Option<Vec<Difference>> {
+    let is_list = |review: &Change| matches!(review.after, Redacted::List(_));
+    let lists: Vec<_> = reviews.iter().copied().filter(is_list).collect();
+    let length = fresh.after.items().len();
+    let alike: Vec<_> =
+        lists.iter().copied().filter(|it| it.after.items().len() == length).collect();
+    let by_position = if length == 1 && !alike.is_empty() {
+        Some(compare_parts(fresh, &alike, cursor))
+    } else {
+        // Two reviews' lists need not line up, so their items are never mixed.
+        let attempts = alike.iter().rev().map(|review| compare_parts(fresh, &[*review], cursor));
+        attempts.min_by_key(Vec::len)
     };
-    let mut known = known.into_iter().peekable();
-    let mut open = open;
-    let any_open = !open.is_empty();
-    any_open
-        && fresh.iter().enumerate().all(|(index, item)| {
-            known.next_if(|shown| fits(item, index, shown)).is_some()
-                || (open.iter().position(|shown| fits(item, index, shown)))
-                    .map(|found| open.remove(found))
-                    .is_some()
-        })
+    if !cursor.trusts_code || lists.is_empty() || by_position.as_ref().is_some_and(Vec::is_empty) {
+        return by_position;
+    }
+    let any_item = cursor.index(0);
+    let fits = |reviewed: &Redacted, item: &Redacted| {
+        let added = |item| Change::new(Some(&Redacted::Null), item);
+        compare(added(item), &[added(reviewed)], &any_item).is_empty()
+    };
+    if sets::is_as_reviewed(fresh, &lists, &fits) { Some(Vec::new()) } else { by_position }
+}
+
+/// `None` when the fresh value or all of the reviewed ones are no JSON texts.
+fn compare_json_texts(
+    fresh: Change,
+    reviews: &[Change],
+    cursor: &Cursor,
+) -> Option<Vec<Difference>> {
+    struct Decoded {
+        before: Option<Redacted>,
+        after: Redacted,
+    }
+    let decode = |change: &Change| {
+        let after = change.after.decoded()?;
+        Some(Decoded { before: change.before.and_then(Redacted::decoded), after })
+    };
+    let fresh = decode(&fresh)?;
+    let reviews: Vec<_> = reviews.iter().filter_map(decode).collect();
+    let shown: Vec<_> =
+        reviews.iter().map(|it| Change::new(it.before.as_ref(), &it.after)).collect();
+    if shown.is_empty() {
+        return None;
+    }
+    let differences = compare(Change::new(fresh.before.as_ref(), &fresh.after), &shown, cursor);
+    // Unreviewed code may not change even the layout.
+    (cursor.trusts_code || !differences.is_empty()).then_some(differences)
 }
 
 /// Each value that `fresh` changes where the reviews changed nothing.
-fn unshown(fresh: Change, place: &Place) -> Vec<Difference> {
+fn unshown(fresh: Change, cursor: &Cursor) -> Vec<Difference> {
     let mut differences = Vec::new();
-    each_change(fresh, place, &mut |change, place| {
-        differences.push(place.difference(NO_CHANGE.to_owned(), describe(change.after)));
+    fresh.each_leaf(cursor, &mut |change, cursor| {
+        differences.push(cursor.difference(NO_CHANGE.to_owned(), describe(change.after)));
     });
     differences
 }
 
-/// Visits the innermost values that change and are not volatile.
-pub fn each_change(change: Change, place: &Place, visit: &mut impl FnMut(Change, &Place)) {
-    if place.is_volatile() || !change.changes() {
-        return;
-    }
-    let lines_up = match change.before {
-        None | Some(Redacted::Null) => true,
-        Some(before) => same_shape(before, change.after),
-    };
-    let parts = change.parts(place);
-    if lines_up && parts.iter().any(|(part, _)| part.changes()) {
-        parts.iter().for_each(|(part, place)| each_change(*part, place, visit));
-    } else {
-        visit(change, place);
-    }
-}
-
-/// Something changes, and all of it is volatile.
-pub fn only_volatile(change: Change, place: &Place) -> bool {
-    change.changes() && unshown(change, place).is_empty()
-}
-
-/// Whether `after` is known to be what `before` was.
-pub fn same(before: &Redacted, after: &Redacted) -> bool {
-    match (before, after) {
-        (_, Redacted::Unknown) => false,
-        (_, Redacted::Sensitive { changed }) => !changed,
-        (Redacted::List(left), Redacted::List(right)) => {
-            left.len() == right.len() && left.iter().zip(right).all(|(a, b)| same(a, b))
-        }
-        (Redacted::Object(left), Redacted::Object(right)) => {
-            left.keys().eq(right.keys())
-                && left.values().zip(right.values()).all(|(a, b)| same(a, b))
-        }
-        _ => before == after,
-    }
-}
-
-fn has_unknown(value: &Redacted) -> bool {
-    match value {
-        Redacted::List(items) => items.iter().any(has_unknown),
-        Redacted::Object(entries) => entries.values().any(has_unknown),
-        _ => *value == Redacted::Unknown,
-    }
-}
-
-/// The value on one line. Different values give different texts.
-pub fn describe(value: &Redacted) -> String {
-    let quoted = |text: &str| serde_json::Value::from(text).to_string();
-    match value {
-        Redacted::Null => "null".to_owned(),
-        Redacted::Bool(value) => value.to_string(),
-        Redacted::Number(digits) => digits.clone(),
-        Redacted::String(text) => quoted(text),
-        Redacted::List(items) => {
-            format!("[{}]", items.iter().map(describe).collect::<Vec<_>>().join(", "))
-        }
-        Redacted::Object(entries) => {
-            let entry =
-                |(key, value): (&String, _)| format!("{} = {}", quoted(key), describe(value));
-            format!("{{{}}}", entries.iter().map(entry).collect::<Vec<_>>().join(", "))
-        }
-        Redacted::Unknown => "(known after apply)".to_owned(),
-        Redacted::Sensitive { .. } => "(sensitive)".to_owned(),
-    }
+/// Whether something changes, and all of it is volatile or a provider's noise.
+pub fn needs_no_review(change: Change, cursor: &Cursor) -> bool {
+    change.before != Some(change.after) && unshown(change, cursor).is_empty()
 }

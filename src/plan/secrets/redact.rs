@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::mask::{MASK, Masker};
+use super::mask::Masker;
 use crate::plan::Redacted;
+use crate::plan::value::MASK;
 
 /// One side of a change at some path, with all that bears on it there.
 #[derive(Clone, Copy)]

@@ -5,8 +5,9 @@
 
 use serde_json::Value;
 
-use super::mask::{MASK, Masker};
+use super::mask::Masker;
 use super::redact::{Names, Side};
+use crate::plan::value::MASK;
 use crate::plan::{Plan, Redacted};
 
 impl Plan {

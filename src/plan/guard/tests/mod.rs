@@ -1,11 +1,13 @@
 mod attributes;
 mod changes;
+mod coverage;
+mod providers;
 
 use serde_json::{Value, json};
 
 use super::*;
 use crate::model::UnitId;
-use crate::plan::{KnownSecrets, Masker, Redacted, read};
+use crate::plan::{Action, KnownSecrets, Masker, Mode, OutputChange, Redacted, read};
 
 const REPLACE: Action = Action::Replace { create_first: false };
 const CREATE_FIRST: Action = Action::Replace { create_first: true };
@@ -42,6 +44,10 @@ fn plan(action: Action, before: Value, after: Value) -> Plan {
     of(change(action, before, after))
 }
 
+fn create(after: Value) -> Plan {
+    plan(Action::Create, json!(null), after)
+}
+
 fn update(before: Value, after: Value) -> Plan {
     plan(Action::Update, before, after)
 }
@@ -58,10 +64,19 @@ fn output(action: Action, before: Value, after: Value) -> Plan {
 }
 
 fn beyond_with(fresh: &Plan, reviews: &[&Plan], volatile: &[&str]) -> Vec<String> {
+    beyond_under(Coverage::ReviewedCode, fresh, reviews, volatile)
+}
+
+fn beyond_under(
+    coverage: Coverage,
+    fresh: &Plan,
+    reviews: &[&Plan],
+    volatile: &[&str],
+) -> Vec<String> {
     let providers = &Providers::new();
     let reviews: Vec<_> = reviews.iter().map(|plan| Planned { plan, providers }).collect();
     let volatile: Vec<_> = volatile.iter().map(ToString::to_string).collect();
-    let differences = compare(Planned { plan: fresh, providers }, &reviews, &volatile);
+    let differences = compare(Planned { plan: fresh, providers }, &reviews, &volatile, coverage);
     differences.iter().map(ToString::to_string).collect()
 }
 

@@ -15,9 +15,7 @@ use serde_json::Value;
 
 use super::finder::{ANYWHERE_LENGTH, Finder, WORD_LENGTH, merged};
 use crate::config::ReportSettings;
-
-/// What stands in for a secret within a text.
-pub const MASK: &str = "(sensitive)";
+use crate::plan::value::MASK;
 
 /// The secrets known so far. Reading a plan adds that plan's.
 #[derive(Clone, Default)]

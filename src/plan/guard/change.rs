@@ -1,0 +1,142 @@
+//! One value before and after, and its parts.
+
+use std::collections::BTreeSet;
+
+use super::cursor::Cursor;
+use crate::plan::noise::means_the_same;
+use crate::plan::pattern::COPIES;
+use crate::plan::value::Redacted;
+
+/// Without a `before`, the object is new and all of it is on show.
+#[derive(Clone, Copy)]
+pub struct Change<'a> {
+    pub before: Option<&'a Redacted>,
+    pub after: &'a Redacted,
+}
+
+impl<'a> Change<'a> {
+    pub fn new(before: Option<&'a Redacted>, after: &'a Redacted) -> Self {
+        Self { before, after }
+    }
+
+    /// Whether the value changes in a way that counts at `cursor`.
+    pub fn counts(self, cursor: &Cursor) -> bool {
+        match self.before {
+            None => true,
+            Some(before) if cursor.ignores_noise => !means_the_same(before, self.after),
+            Some(before) => !same(before, self.after),
+        }
+    }
+
+    pub fn part(self, step: Step) -> Self {
+        Self::new(self.before.map(|before| step.of(before)), step.of(self.after))
+    }
+
+    /// The ways to its attributes or items, with the keys that only its past or a review has.
+    pub fn steps(self, reviews: &[Self], cursor: &Cursor) -> Vec<Step<'a>> {
+        match self.after {
+            Redacted::Object(_) => {
+                let values = reviews.iter().map(|review| review.after);
+                let objects = values.chain(self.before).chain([self.after]);
+                let mut keys: BTreeSet<_> = objects.flat_map(Redacted::keys).collect();
+                keys.retain(|key| !self.is_unknown_for_a_volatile_tag(key, cursor));
+                keys.into_iter().map(Step::Key).collect()
+            }
+            Redacted::List(items) => (0..items.len()).map(Step::Index).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// One tag that holds `timestamp()` makes all of `tags_all` unknown.
+    fn is_unknown_for_a_volatile_tag(self, key: &str, cursor: &Cursor) -> bool {
+        let Some((_, original)) = COPIES.iter().find(|(copy, _)| *copy == key) else {
+            return false;
+        };
+        let tags = self.after.field(original);
+        let is_cause = |tag| {
+            *tags.field(tag) == Redacted::Unknown && cursor.key(original).key(tag).is_volatile()
+        };
+        cursor.trusts_code
+            && *self.after.field(key) == Redacted::Unknown
+            && tags.keys().any(is_cause)
+    }
+
+    /// Visits the innermost values that change and are not volatile.
+    pub fn each_leaf(self, cursor: &Cursor, visit: &mut impl FnMut(Change, &Cursor)) {
+        if cursor.is_volatile() || !self.counts(cursor) {
+            return;
+        }
+        let lines_up = match (self.before, self.after) {
+            (None | Some(Redacted::Null), _) | (Some(Redacted::Object(_)), Redacted::Object(_)) => {
+                true
+            }
+            (Some(Redacted::List(old)), Redacted::List(new)) => old.len() == new.len(),
+            _ => false,
+        };
+        let steps = self.steps(&[], cursor);
+        if lines_up && steps.iter().any(|step| self.part(*step).counts(cursor)) {
+            for step in steps {
+                self.part(step).each_leaf(&step.after(cursor), visit);
+            }
+        } else {
+            visit(self, cursor);
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Step<'a> {
+    Key(&'a str),
+    Index(usize),
+}
+
+impl Step<'_> {
+    /// Every part of an unknown or hidden value is unknown or hidden too.
+    fn of(self, value: &Redacted) -> &Redacted {
+        match (value, self) {
+            (Redacted::Unknown | Redacted::Sensitive { .. }, _) => value,
+            (_, Self::Key(key)) => value.field(key),
+            (_, Self::Index(index)) => value.items().get(index).unwrap_or(&Redacted::Null),
+        }
+    }
+
+    pub fn after<'c>(self, cursor: &Cursor<'c>) -> Cursor<'c> {
+        match self {
+            Self::Key(key) => cursor.key(key),
+            Self::Index(index) => cursor.index(index),
+        }
+    }
+}
+
+/// Whether `after` is known to be exactly what `before` was.
+pub fn same(before: &Redacted, after: &Redacted) -> bool {
+    match (before, after) {
+        (_, Redacted::Unknown) => false,
+        (_, Redacted::Sensitive { changed }) => !changed,
+        (Redacted::List(left), Redacted::List(right)) => {
+            left.len() == right.len() && left.iter().zip(right).all(|(a, b)| same(a, b))
+        }
+        (Redacted::Object(left), Redacted::Object(right)) => {
+            left.keys().eq(right.keys())
+                && left.values().zip(right.values()).all(|(a, b)| same(a, b))
+        }
+        _ => before == after,
+    }
+}
+
+/// The value on one line, with every key in quotes. Digests are made of this text, so it must not
+/// change.
+pub fn describe(value: &Redacted) -> String {
+    match value {
+        Redacted::List(items) => {
+            format!("[{}]", items.iter().map(describe).collect::<Vec<_>>().join(", "))
+        }
+        Redacted::Object(entries) => {
+            let entry = |(key, value): (&String, _)| {
+                format!("{} = {}", serde_json::Value::from(key.as_str()), describe(value))
+            };
+            format!("{{{}}}", entries.iter().map(entry).collect::<Vec<_>>().join(", "))
+        }
+        plain => plain.to_string(),
+    }
+}

@@ -1,0 +1,32 @@
+//! Differences that providers make by themselves, and that mean nothing.
+
+use super::value::Redacted;
+
+/// Whether one value is `null` and the other is how a provider stores "not set". Providers turn
+/// `null` into `false` or `0`, and never the other way, so those count in that direction only.
+pub fn is_unset(earlier: &Redacted, later: &Redacted) -> bool {
+    match (earlier, later) {
+        (Redacted::Null, Redacted::Bool(value)) => !value,
+        (Redacted::Null, Redacted::Number(digits)) => digits == "0",
+        (Redacted::Null, other) | (other, Redacted::Null) => other.is_empty(),
+        _ => false,
+    }
+}
+
+/// Whether `after` is known to mean what `before` did. `null` may have become `{}`, and a JSON text
+/// may have another layout.
+pub fn means_the_same(before: &Redacted, after: &Redacted) -> bool {
+    match (before, after) {
+        (_, Redacted::Unknown) => false,
+        (_, Redacted::Sensitive { changed }) => !changed,
+        (Redacted::List(old), Redacted::List(new)) => {
+            old.len() == new.len() && old.iter().zip(new).all(|(a, b)| means_the_same(a, b))
+        }
+        (Redacted::Object(old), Redacted::Object(new)) => {
+            old.keys().eq(new.keys())
+                && old.values().zip(new.values()).all(|(a, b)| means_the_same(a, b))
+        }
+        _ if before == after || is_unset(before, after) => true,
+        _ => before.decoded().is_some_and(|old| Some(old) == after.decoded()),
+    }
+}
