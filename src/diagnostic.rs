@@ -48,6 +48,14 @@ codes! {
     ParseError = "parse-error": "A file does not parse",
     LimitExceeded = "limit-exceeded": "An input is past one of the limits",
     InvalidConfig = "invalid-config": "tfripple.yaml is not valid",
+    InvalidSetting = "invalid-setting": "A setting cannot be worked out for a unit",
+    MissingFile = "missing-file": "A file that tfripple.yaml lists does not exist",
+    UnusedVarFile = "unused-var-file": "Var files set a root's variables and are not passed",
+    UnownedVarFile = "unowned-var-file": "A var file belongs to no unit",
+    UnnamedWorkspace = "unnamed-workspace": "A root uses workspaces, and nothing names them",
+    UnsetVariable = "unset-variable": "A required variable has no value",
+    UndeclaredVariable = "undeclared-variable": "`vars` sets a variable that no unit declares",
+    MissingBackendKey = "missing-backend-key": "A backend does not say which state it means",
     InvalidAtlantis = "invalid-atlantis": "atlantis.yaml is not valid",
     UnmatchedGlob = "unmatched-glob": "A glob in tfripple.yaml matches nothing",
     Cycle = "cycle": "Declared dependencies form a cycle",
@@ -145,6 +153,20 @@ pub fn merge(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
         diagnostic.units.dedup();
     }
     diagnostics
+}
+
+/// `a, b, c and 4 more`.
+pub fn some_of(items: impl IntoIterator<Item = impl ToString>) -> String {
+    const SHOWN: usize = 4;
+    let mut items = items.into_iter();
+    let mut names: Vec<_> = items.by_ref().take(SHOWN + 1).map(|item| item.to_string()).collect();
+    if let more @ 1.. = items.count() {
+        names[SHOWN] = format!("{} more", more + 1);
+    }
+    match names.split_last() {
+        Some((last, first)) if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => names.concat(),
+    }
 }
 
 impl fmt::Display for Diagnostic {

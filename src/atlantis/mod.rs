@@ -6,10 +6,11 @@ mod watch;
 
 use std::collections::HashMap;
 
-use crate::check::{Subject, some_of};
+use crate::check::Subject;
 use crate::config::Config;
 use crate::config::document::Read;
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::some_of;
 use crate::discover::Discovery;
 use crate::discover::atlantis::{self, Project};
 use crate::model::{RepoPath, Unit, UnitId};

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::{LockFiles, Subject, findings};
 use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::discover::DOUBT_CODES;
 use crate::model::{RepoPath, Unit, UnitId};
 use crate::wire::manifest::ProviderChange;
 
@@ -13,7 +14,8 @@ pub fn new_findings(base: Subject, head: Subject) -> Vec<Diagnostic> {
         findings(subject, &LockFiles::read(subject.tree, &subject.discovery.units))
     };
     let mut now = of(head);
-    now.retain(|finding| finding.severity != Severity::Note);
+    // The selection has its own account of what is in doubt.
+    now.retain(|it| it.severity != Severity::Note && !DOUBT_CODES.contains(&it.code));
     if now.is_empty() {
         return now;
     }

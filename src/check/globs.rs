@@ -1,7 +1,7 @@
 //! Globs of tfripple.yaml that match nothing, which is how a slip or a rename shows.
 
 use super::Subject;
-use crate::config::{Globs, Written};
+use crate::config::{Globs, Template, Written};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{RepoPath, Unit};
 
@@ -52,12 +52,11 @@ pub fn unmatched(subject: Subject) -> Vec<Diagnostic> {
             discovery.units.iter().filter(|one| rule.matches.matches_unit(one)).collect();
         if !units.is_empty() {
             // A plain name that is no unit is a dangling dependency.
-            let is_glob = |name: &&Written| {
-                name.text.replace("{workspace}", "").contains(['*', '?', '[', '{'])
-            };
-            let upstreams = rule.needs.iter().chain(&rule.after).filter(is_glob);
-            require(upstreams.chain(&rule.cut).collect(), &units, unit);
-            require(rule.watch.iter().collect(), &units, ("file", &has_path));
+            let upstreams = rule.needs.iter().chain(&rule.after).filter(|name| name.is_glob());
+            let names: Vec<_> = upstreams.chain(&rule.cut).map(Template::as_glob).collect();
+            require(names.iter().collect(), &units, unit);
+            let watched: Vec<_> = rule.watch.iter().map(Template::as_glob).collect();
+            require(watched.iter().collect(), &units, ("file", &has_path));
         }
     }
     found
@@ -71,7 +70,7 @@ fn of_directories(globs: &Globs) -> Vec<&Written> {
 
 /// Whether `pattern` passes `test`, from the root or, where it starts with a dot, from one of `units`.
 fn serves(pattern: &Written, units: &[&Unit], test: &dyn Fn(&Globs) -> bool) -> bool {
-    let text = pattern.text.trim_start_matches('!').replace("{workspace}", "*");
+    let text = pattern.text.trim_start_matches('!').to_owned();
     let from_unit = |unit: &&Unit| RepoPath::new(&globset::escape(unit.dir.as_str()))?.join(&text);
     let texts: Vec<_> = match text.split('/').next() {
         Some("." | "..") if !units.is_empty() => {

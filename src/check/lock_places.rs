@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
+use super::Subject;
 use super::lock_file::LockFiles;
-use super::{Subject, some_of};
 use crate::config::LockPlace;
-use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::diagnostic::{Code, Diagnostic, Severity, some_of};
 use crate::discover::LOCK_FILE;
 use crate::model::{InputRole, Location, RepoPath, Unit};
 

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::lock_file::{Lock, LockFiles, other, registry, short_name};
-use super::some_of;
-use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::diagnostic::{Code, Diagnostic, Severity, some_of};
 use crate::discover::Discovery;
 use crate::model::version;
 use crate::model::{Engine, Location, ProviderNeed, RepoPath, Unit, Wrapper};

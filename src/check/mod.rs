@@ -38,34 +38,6 @@ pub fn findings(subject: Subject, locks: &LockFiles) -> Vec<Diagnostic> {
     all.extend(lock_places::faults(subject, locks));
     all.extend(lock_versions::faults(discovery, locks));
     all.extend(skew::find(discovery, locks).iter().map(skew::Skew::finding));
-    all.retain(|finding| !is_silenced(config, finding));
+    all.retain(|finding| !config.silences(finding));
     diagnostic::merge(all)
-}
-
-/// Whether a `silence` entry has its code, and covers its file or all of its units.
-pub fn is_silenced(config: &Config, diagnostic: &Diagnostic) -> bool {
-    let entries = || config.silence.iter().filter(|entry| entry.code == diagnostic.code);
-    let covers = |text: &str| {
-        entries().any(|entry| entry.matches.as_ref().is_some_and(|globs| globs.matches(text)))
-    };
-    let covers_unit =
-        |id: &str| covers(id) || id.rsplit_once(':').is_some_and(|(dir, _)| covers(dir));
-    let units = &diagnostic.units;
-    entries().any(|entry| entry.matches.is_none())
-        || diagnostic.path.as_ref().is_some_and(|path| covers(path.as_str()))
-        || !units.is_empty() && units.iter().all(|id| covers_unit(id.as_str()))
-}
-
-/// `a, b, c and 4 more`.
-pub fn some_of(items: impl IntoIterator<Item = impl ToString>) -> String {
-    const SHOWN: usize = 4;
-    let mut items = items.into_iter();
-    let mut names: Vec<_> = items.by_ref().take(SHOWN + 1).map(|item| item.to_string()).collect();
-    if let more @ 1.. = items.count() {
-        names[SHOWN] = format!("{} more", more + 1);
-    }
-    match names.split_last() {
-        Some((last, first)) if !first.is_empty() => format!("{} and {last}", first.join(", ")),
-        _ => names.concat(),
-    }
 }

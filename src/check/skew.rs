@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::lock_file::LockFiles;
-use super::some_of;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, some_of};
 use crate::discover::Discovery;
 use crate::model::{RepoPath, Unit, UnitId};
 

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::some_of;
 use crate::config::document::nearest;
-use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::diagnostic::{Code, Diagnostic, Severity, some_of};
 use crate::discover::Discovery;
 use crate::model::{Edge, EdgeSource, MatchRule, Reader, ReaderKind, Reads, Unit};
 
@@ -21,7 +20,9 @@ pub fn faults(discovery: &Discovery) -> Vec<Diagnostic> {
 
 fn shared_states(units: &[Unit]) -> Vec<Diagnostic> {
     let mut writers = BTreeMap::<_, Vec<&Unit>>::new();
-    for unit in units {
+    // Those have a finding of their own, whose remedy gives them their real states.
+    let is_guessed = |unit: &&Unit| unit.refusal.is_some() || unit.doubts.workspace_use.is_some();
+    for unit in units.iter().filter(|unit| !is_guessed(unit)) {
         if let Some(state) = unit.state.as_ref().filter(|state| state.is_known()) {
             writers.entry(state).or_default().push(unit);
         }

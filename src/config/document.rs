@@ -1,6 +1,6 @@
 //! Takes typed values from a YAML file, with errors that name the place and the remedy.
 
-use super::Written;
+use super::written::Written;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Location, RepoPath};
 use crate::tree::{ReadError, Tree};
@@ -121,10 +121,6 @@ impl<'a> Section<'a> {
 
     pub fn texts(&self, key: &str) -> Read<Vec<Written>> {
         self.items(key).iter().map(|node| self.document.written(node, key)).collect()
-    }
-
-    pub fn flag(&self, key: &str) -> Read<Option<bool>> {
-        self.typed(key, "true or false", Node::as_bool)
     }
 
     pub fn typed<T>(

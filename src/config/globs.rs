@@ -1,6 +1,7 @@
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use serde::{Deserialize, Deserializer};
 
-use super::Written;
+use super::written::{Written, to_serde};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Location, Unit};
 
@@ -25,9 +26,9 @@ impl Globs {
             }
             let negated = pattern.text.strip_prefix('!');
             let text = normalise(negated.unwrap_or(&pattern.text));
-            for text in [Some(&*text), text.strip_suffix("/**")].into_iter().flatten() {
+            for text in spellings(&text) {
                 let glob =
-                    GlobBuilder::new(text).literal_separator(true).backslash_escape(true).build();
+                    GlobBuilder::new(&text).literal_separator(true).backslash_escape(true).build();
                 set.add(glob.map_err(|error| {
                     invalid(&pattern.at, format!("`{}`: {}", pattern.text, error.kind()))
                 })?);
@@ -53,9 +54,10 @@ impl Globs {
         self.last_match(text).is_some_and(|index| self.adds[index])
     }
 
-    /// Whether the unit's id or directory matches.
+    /// Whether the unit's id, its directory or `directory:variant` matches.
     pub fn matches_unit(&self, unit: &Unit) -> bool {
         let last = self.last_match(unit.id.as_str()).max(self.last_match(unit.dir.as_str()));
+        let last = last.max(unit.alias().and_then(|alias| self.last_match(alias.as_str())));
         last.is_some_and(|index| self.adds[index])
     }
 
@@ -68,6 +70,24 @@ impl PartialEq for Globs {
     fn eq(&self, other: &Self) -> bool {
         self.patterns == other.patterns
     }
+}
+
+impl<'de> Deserialize<'de> for Globs {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::new(Vec::deserialize(deserializer)?).map_err(|fault| to_serde(&fault))
+    }
+}
+
+/// The plain globs that one of ours stands for. `**` also covers the directory above it, so
+/// `shop/**` takes `shop`, and `shop/**:prod` takes `shop:prod`.
+pub fn spellings(glob: &str) -> Vec<String> {
+    let mut all = vec![glob.replace("**:", "**/*:")];
+    if let Some(dir) = glob.strip_suffix("/**") {
+        all.push(dir.into());
+    } else if glob.contains("/**:") {
+        all.push(glob.replace("/**:", ":"));
+    }
+    all
 }
 
 /// `./a/`, `/a` and `a` are one pattern.
@@ -107,6 +127,12 @@ mod tests {
             (&["a/**", "!a/b"], "a/b", false),
             (&["!a/b", "a/**"], "a/b", true),
             (&[], "a", false),
+            (&["shop/**:prod"], "shop:prod", true),
+            (&["shop/**:prod"], "shop/a/b:prod", true),
+            (&["shop/**:prod"], "shop-old:prod", false),
+            (&["**:prod"], "a/b:prod", true),
+            (&["**:prod"], ".:prod", true),
+            (&["**:prod"], "a/b:preprod", false),
         ];
         for (patterns, text, expected) in table {
             assert_eq!(globs(patterns).matches(text), *expected, "{patterns:?} on {text}");

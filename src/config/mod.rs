@@ -1,20 +1,29 @@
 //! tfripple.yaml.
 
+mod deserializer;
 pub mod document;
 mod globs;
 mod model;
-mod read;
+mod rules;
+mod schema;
+mod template;
 #[cfg(test)]
 mod tests;
+mod written;
 
-pub use globs::Globs;
+pub use globs::{Globs, spellings};
 pub use model::*;
+pub use rules::{JobRule, UnitRule, Variants};
+pub use template::{Placeholder, Template, UnitNames};
+pub use written::{FILE_NAME, Written};
+
+use std::collections::HashSet;
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::RepoPath;
 use crate::tree::Tree;
 use crate::yaml;
-use document::Document;
+use document::{Document, Read};
 
 /// Names that a configuration would be ignored under.
 const MISNAMED: [&str; 3] = ["tfripple.yml", ".tfripple.yaml", ".tfripple.yml"];
@@ -38,7 +47,13 @@ pub fn load(tree: &Tree) -> Result<Config, Box<Diagnostic>> {
         let fault = file.fault(&node, message, "cover many units with one glob");
         return Err(Box::new(Diagnostic { code: Code::LimitExceeded, ..*fault }));
     }
-    let config = read::config(&file, &node)?;
+    // A later version may have other keys, so its number is the first thing to complain of.
+    if let Some(version) = node.get("version").filter(|version| version.as_str() != Some("1")) {
+        let message = format!("this tfripple reads version 1, not {}", version.describe());
+        return Err(file.fault(version, message, "upgrade tfripple, or write `version: 1`"));
+    }
+    let config: Config = deserializer::deserialize(&file, &node)?;
+    refuse_repeated_stages(&file, &node)?;
     match node.get("root") {
         // A slip here would hide every unit.
         Some(root) if tree.directory(&config.root).is_none() => {
@@ -47,4 +62,17 @@ pub fn load(tree: &Tree) -> Result<Config, Box<Diagnostic>> {
         }
         _ => Ok(config),
     }
+}
+
+/// GitHub's job ids ignore case, so `prod` and `Prod` are one name.
+fn refuse_repeated_stages(file: &Document, settings: &yaml::Node) -> Read<()> {
+    let stages = settings.get("stages").map_or(&[][..], yaml::Node::items);
+    let mut seen = HashSet::new();
+    for node in stages.iter().filter_map(|stage| stage.get("name")) {
+        if !seen.insert(node.as_str().map(str::to_lowercase)) {
+            let message = format!("the stage {} is given twice", node.describe());
+            return Err(file.fault(node, message, "keep one"));
+        }
+    }
+    Ok(())
 }

@@ -1,34 +1,89 @@
-use super::Globs;
-use crate::diagnostic::Code;
-use crate::model::{Engine, Location, RepoPath};
+//! The settings. A field is a key: serde reads it, and its doc comment describes it in the schema.
 
-pub const FILE_NAME: &str = "tfripple.yaml";
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+use super::deserializer::MapOr;
+use super::document::suggest;
+use super::globs::Globs;
+use super::rules::{UnitRule, rules};
+use super::written::{AnyText, Written, line, lines, path};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::model::{Engine, RepoPath, Unit};
+
+const MAX_REDACTIONS: usize = 100;
+
+/// A week.
+const MAX_TIMEOUT_MINUTES: u64 = 10_080;
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Config {
-    /// Units lie at or below it, atlantis.yaml is in it, and `get_repo_root()` gives it.
+    /// The version of this file's format.
+    pub version: FormatVersion,
+    /// The directory that holds the units and atlantis.yaml. get_repo_root() gives it.
+    #[serde(deserialize_with = "path")]
     pub root: RepoPath,
+    /// The engine of every unit. By default it comes from version files and lock files, then PATH.
     pub engine: Option<Engine>,
-    /// Directories that hold no units.
+    /// Globs over directories that hold no units.
     pub ignore: Globs,
+    /// Where lock files belong.
     pub locks: LockPlace,
+    /// What happens to a unit whose configuration is deleted.
     pub removed: RemovedPolicy,
+    /// Rules for the units that match, applied in order.
+    #[serde(deserialize_with = "rules")]
     pub units: Vec<UnitRule>,
+    /// Groups of units that apply one after another, in this order.
     pub stages: Vec<Stage>,
+    /// How units are planned.
     pub plan: PlanSettings,
+    /// How units are applied.
     pub apply: ApplySettings,
+    /// What the comment shows.
     pub report: ReportSettings,
+    /// Diagnostics to hide.
     pub silence: Vec<Silence>,
 }
 
-/// A text and the line that holds it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Written {
-    pub text: String,
-    pub at: Location,
+impl Config {
+    /// The first stage that matches the unit.
+    pub fn stage_of(&self, unit: &Unit) -> Option<&Stage> {
+        self.stages.iter().find(|stage| stage.matches.matches_unit(unit))
+    }
+
+    /// The engine that these settings choose for the unit.
+    pub fn engine_of(&self, unit: &Unit) -> Option<Engine> {
+        let mut rules = self.units.iter().rev().filter(|rule| rule.engine.is_some());
+        rules.find(|rule| rule.matches.matches_unit(unit)).map_or(self.engine, |rule| rule.engine)
+    }
+
+    /// Whether a `silence` entry has the diagnostic's code, and covers its file or all its units.
+    pub fn silences(&self, diagnostic: &Diagnostic) -> bool {
+        let entries = || self.silence.iter().filter(|entry| entry.code == diagnostic.code);
+        let covers = |text: &str| {
+            entries().any(|entry| entry.matches.as_ref().is_some_and(|globs| globs.matches(text)))
+        };
+        let covers_unit =
+            |id: &str| covers(id) || id.rsplit_once(':').is_some_and(|(dir, _)| covers(dir));
+        let units = &diagnostic.units;
+        entries().any(|entry| entry.matches.is_none())
+            || diagnostic.path.as_ref().is_some_and(|path| covers(path.as_str()))
+            || !units.is_empty() && units.iter().all(|id| covers_unit(id.as_str()))
+    }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[schemars(inline, extend("type" = "integer", "enum" = [1]))]
+pub enum FormatVersion {
+    #[default]
+    #[serde(rename = "1")]
+    One,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum LockPlace {
     Module,
     Unit,
@@ -36,47 +91,52 @@ pub enum LockPlace {
     Any,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum RemovedPolicy {
     #[default]
     Report,
     Destroy,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct UnitRule {
-    /// The key `match`. A rule applies to a unit whose id or directory matches.
-    pub matches: Globs,
-    /// The matching directories are units even with no sign of being one.
-    pub force: bool,
-    pub exclude: bool,
-    pub engine: Option<Engine>,
-    pub needs: Vec<Written>,
-    pub after: Vec<Written>,
-    /// Upstreams whose edges are dropped.
-    pub cut: Vec<Written>,
-    pub watch: Vec<Written>,
-    pub workspaces: Vec<String>,
-    pub var_files: Vec<Written>,
-    pub backend_config: Vec<Written>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 pub struct Stage {
+    /// Letters, digits, - and _.
+    #[serde(deserialize_with = "stage_name")]
     pub name: String,
+    /// Globs over unit ids and directories.
+    #[serde(rename = "match")]
     pub matches: Globs,
-    /// `apply: explicit`.
+    /// An explicit stage is applied only when it is named.
+    #[serde(rename = "apply", default, deserialize_with = "is_explicit")]
+    #[schemars(with = "StageApply", skip_serializing_if = "std::ops::Not::not")]
     pub explicit: bool,
+    /// The GitHub environment in which the stage is applied.
+    #[serde(default, deserialize_with = "line")]
     pub environment: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum StageApply {
+    Auto,
+    Explicit,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct PlanSettings {
     /// Skip a dependent when nothing that it reads changes.
     pub skip_unaffected: bool,
+    /// Plan dependents against their upstreams' planned outputs.
     pub previews: bool,
+    /// The longest that one unit may take.
+    #[serde(deserialize_with = "timeout_minutes")]
+    #[schemars(range(min = 1, max = MAX_TIMEOUT_MINUTES))]
     pub timeout_minutes: u64,
+    /// Further arguments for plan.
     pub args: Vec<String>,
+    /// Further arguments for init.
     pub init_args: Vec<String>,
     /// A program and its arguments, run on each plan's JSON. Its failure fails the unit.
     pub policy: Vec<String>,
@@ -95,15 +155,18 @@ impl Default for PlanSettings {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct ApplySettings {
+    /// What happens to a change that no review showed.
     pub unreviewed: Unreviewed,
-    /// Patterns over `address.attribute` that the guard leaves out; `*` matches any text.
+    /// Patterns over address.attribute that may differ from the review. * matches any text.
+    #[serde(deserialize_with = "lines")]
     pub volatile: Vec<String>,
 }
 
-/// What happens to a change that no review showed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum Unreviewed {
     #[default]
     Hold,
@@ -111,30 +174,113 @@ pub enum Unreviewed {
     Allow,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct ReportSettings {
     /// Tells this comment from others on the same pull request.
+    #[serde(deserialize_with = "line")]
     pub key: Option<String>,
-    /// Regular expressions, known to compile, whose matches are hidden.
+    /// Regular expressions whose matches are hidden.
+    #[serde(deserialize_with = "expressions")]
     pub redact: Vec<String>,
+    /// Show addresses and actions, and no values.
     pub addresses_only: bool,
     /// Show values from states that no unit here writes.
     pub show_foreign_state: bool,
     /// A directory of templates that replace the built-in ones of the same name.
+    #[serde(deserialize_with = "path")]
     pub templates: Option<RepoPath>,
+    /// Labels to keep on the pull request.
     pub labels: Labels,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Labels {
+    /// The label for a change that destroys something.
+    #[serde(deserialize_with = "line")]
     pub destroy: Option<String>,
+    /// The label for a change whose plans are not empty.
+    #[serde(deserialize_with = "line")]
     pub change: Option<String>,
+    /// The label for a change with a failed plan.
+    #[serde(deserialize_with = "line")]
     pub fail: Option<String>,
 }
 
-/// Hides the diagnostics of one code, everywhere or for the paths and units that match.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(from = "MapOr<SilenceEntry, Code>")]
 pub struct Silence {
     pub code: Code,
     pub matches: Option<Globs>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SilenceEntry {
+    /// The code of the diagnostics to hide.
+    code: Code,
+    /// Globs over files and units. Without them, the code is hidden everywhere.
+    #[serde(rename = "match")]
+    matches: Option<Globs>,
+}
+
+impl From<MapOr<SilenceEntry, Code>> for Silence {
+    fn from(written: MapOr<SilenceEntry, Code>) -> Self {
+        match written {
+            MapOr::Map(SilenceEntry { code, matches }) => Self { code, matches },
+            MapOr::Short(code) => Self { code, matches: None },
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Code {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let word = Written::deserialize(deserializer)?;
+        Self::ALL.iter().copied().find(|code| code.name() == word.text).ok_or_else(|| {
+            let names: Vec<_> = Self::ALL.iter().map(|code| code.name()).collect();
+            word.fault(format!("`{}` is no code", word.text), &suggest(&word.text, &names))
+        })
+    }
+}
+
+/// The name becomes part of job ids and artifact names.
+fn stage_name<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    let name = Written::deserialize(from)?;
+    let is_plain = name.text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    if !is_plain || name.text.eq_ignore_ascii_case("default") {
+        let remedy = "use letters, digits, `-` and `_`, and a name other than `default`";
+        return Err(name.fault(format!("`{}` cannot name a stage", name.text), remedy));
+    }
+    Ok(name.text)
+}
+
+fn is_explicit<'de, D: Deserializer<'de>>(from: D) -> Result<bool, D::Error> {
+    Ok(StageApply::deserialize(from)? == StageApply::Explicit)
+}
+
+fn timeout_minutes<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
+    let written = Written::deserialize(from)?;
+    let minutes = written.text.parse().ok();
+    minutes.filter(|minutes| (1..=MAX_TIMEOUT_MINUTES).contains(minutes)).ok_or_else(|| {
+        let remedy = format!("give it a whole number from 1 to {MAX_TIMEOUT_MINUTES}");
+        written.fault(format!("`timeout_minutes` cannot be `{}`", written.text), &remedy)
+    })
+}
+
+/// Regular expressions that are known to compile.
+fn expressions<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    let patterns = Vec::<AnyText>::deserialize(from)?;
+    if let Some(AnyText(extra)) = patterns.get(MAX_REDACTIONS) {
+        let message = format!("`redact` holds more than {MAX_REDACTIONS} expressions");
+        return Err(extra.fault(message, "join some of them with `|`"));
+    }
+    for AnyText(pattern) in &patterns {
+        if let Err(error) = regex::Regex::new(&pattern.text) {
+            let error = error.to_string();
+            let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            let remedy = "correct it; the syntax is that of Rust's regex crate";
+            return Err(pattern.fault(format!("invalid regular expression: {cause}"), remedy));
+        }
+    }
+    Ok(patterns.into_iter().map(|AnyText(pattern)| pattern.text).collect())
 }

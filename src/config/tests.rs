@@ -1,5 +1,3 @@
-use serde_json::{Value, json};
-
 use super::*;
 use crate::model::Engine;
 
@@ -12,7 +10,7 @@ fn read(text: &str) -> Result<Config, Box<Diagnostic>> {
 #[test]
 fn reads_every_key_of_version_1() {
     let config = read(VERSION_1).unwrap();
-    let texts = |list: &[Written]| list.iter().map(|item| item.text.clone()).collect::<String>();
+    let texts = |list: &[Template]| list.iter().map(|item| item.text.clone()).collect::<String>();
     assert_eq!((config.root.as_str(), config.engine), ("live", Some(Engine::Tofu)));
     assert_eq!((config.locks, config.removed), (LockPlace::Module, RemovedPolicy::Destroy));
     assert!(config.ignore.matches("m/examples/a"));
@@ -25,7 +23,7 @@ fn reads_every_key_of_version_1() {
     );
     assert_eq!((rule.engine, rule.needs[0].at.line), (Some(Engine::Terraform), 12));
     assert_eq!(rule.workspaces, ["blue", "green"]);
-    assert_eq!(texts(&rule.var_files), "{workspace}.tfvars");
+    assert_eq!(texts(rule.var_files.as_ref().unwrap()), "{workspace}.tfvars");
     assert_eq!(texts(&rule.backend_config), "{workspace}.tfbackend");
 
     let [dev, prod] = &config.stages[..] else { panic!("{:?}", config.stages) };
@@ -89,6 +87,19 @@ fn faults_name_their_line_and_remedy() {
         ("plan: {timeout_minutes: 0}", 1, "from 1 to"),
         ("root: ../up", 1, "outside the repository"),
         ("root: lvie", 1, "not a directory"),
+        ("units:\n  - match: a\n    vars: {a: '{varient}'}", 3, "did you mean `variant`?"),
+        ("units:\n  - match: a\n    needs: ['{env}/db']", 3, "unknown placeholder `{env}`"),
+        ("units:\n  - match: a\n    backend_config: key=${ENV}", 3, "nothing expands"),
+        ("units:\n  - match: a\n    variants: {files: a.tfvars}", 3, "`{variant}` in it"),
+        ("units:\n  - match: a\n    variants: {file: a}", 3, "did you mean `files`?"),
+        ("units:\n  - match: a\n    variants: [a, 'b:c']", 3, "cannot name a variant"),
+        ("units:\n  - {match: a, variants: [a], workspaces: [a]}", 2, "contradict"),
+        ("units:\n  - match: a\n    workspace: '{workspace}'", 3, "use `{variant}`"),
+        ("units:\n  - match: a\n    env:\n      TF_WORKSPACE: x", 4, "the key `workspace`"),
+        ("units:\n  - match: a\n    env: {'A=B': x}", 3, "cannot name a value"),
+        ("units:\n  - match: a\n    vars:\n      zones: [a]", 4, "`zones` takes text"),
+        ("units:\n  - match: a\n    job:\n      runs-on: x", 4, "did you mean `runs_on`?"),
+        ("silence:\n  - {code: cycle, mtach: a}", 2, "did you mean `match`?"),
         ("engine: tofu\nengine: tofu", 2, "already a key on line 1"),
     ];
     for (text, line, says) in table {
@@ -114,75 +125,34 @@ fn a_misnamed_file_or_a_broken_link_is_not_passed_over() {
     }
 }
 
-/// Holds the reader to one node of the schema. `wrap` makes a whole file of a value for that node.
-fn agree(root: &Value, schema: &Value, wrap: &dyn Fn(Value) -> Value) {
-    let accepts = |value: Value| read(&wrap(value).to_string());
-    let offered = |value: Value| {
-        let remedy = accepts(value).unwrap_err().remedy.unwrap();
-        let mut words: Vec<_> =
-            remedy.split_once("one of: ").unwrap().1.split(", ").map(String::from).collect();
-        words.sort();
-        words
-    };
-    if let Some(pointer) = schema["$ref"].as_str() {
-        agree(root, root.pointer(&pointer[1..]).unwrap(), wrap);
-    }
-    for option in schema["anyOf"].as_array().into_iter().flatten() {
-        agree(root, option, wrap);
-    }
-    if let Some(words) = schema["enum"].as_array() {
-        let mut words: Vec<_> = words.iter().map(|word| word.as_str().unwrap()).collect();
-        words.sort_unstable();
-        assert_eq!(offered(json!("?")), words);
-    }
-    let sample = match schema["type"].as_str() {
-        Some("array") => return agree(root, &schema["items"], &|item| wrap(json!([item]))),
-        Some("string") => json!("live"),
-        Some("boolean") => json!(true),
-        Some("integer") => {
-            let maximum = schema["maximum"].as_i64().unwrap();
-            assert!(accepts(json!(maximum + 1)).is_err());
-            json!(maximum)
-        }
-        Some("object") => {
-            let properties = schema["properties"].as_object().unwrap();
-            assert_eq!(schema["additionalProperties"], false);
-            assert_eq!(offered(json!({"?": 1})), properties.keys().cloned().collect::<Vec<_>>());
-            let required = schema["required"].as_array().into_iter().flatten();
-            let least: Value = required.map(|key| (key.as_str().unwrap(), "cycle")).collect();
-            for (key, property) in properties {
-                assert!(property["description"].is_string(), "{key} has no description");
-                let with = |value| {
-                    let mut object = least.clone();
-                    object[key] = value;
-                    wrap(object)
-                };
-                assert_eq!(read(&with(Value::Null).to_string()).is_err(), least.get(key).is_some());
-                agree(root, property, &with);
-            }
-            least
-        }
-        _ => return,
-    };
-    accepts(sample).unwrap();
-}
-
 #[test]
-fn the_schema_has_the_keys_types_and_choices_of_the_reader() {
-    let schema = serde_json::from_str(include_str!("../../docs/tfripple.schema.json")).unwrap();
-    agree(&schema, &schema, &|file| file);
+fn the_published_schema_is_the_generated_one() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/tfripple.schema.json");
+    let generated = format!("{:#}\n", schema::generate());
+    #[allow(clippy::disallowed_methods)]
+    let published = {
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(path, &generated).unwrap();
+        }
+        std::fs::read_to_string(path).unwrap()
+    };
+    assert!(published == generated, "it is out of date: run UPDATE_DOCS=1 cargo test config::");
 }
 
 #[test]
 fn the_manual_names_every_key_and_its_examples_load() {
-    let manual = include_str!("../../docs/configuration.md");
-    let schema = include_str!("../../docs/tfripple.schema.json");
-    let lines: Vec<_> = schema.lines().map(str::trim).collect();
-    let described = lines.windows(2).filter(|pair| pair[1].starts_with("\"description\""));
-    for key in described.filter_map(|pair| pair[0].split('"').nth(1)) {
-        assert!(manual.contains(&format!("`{key}`")), "{key}");
+    let manuals = [
+        include_str!("../../docs/configuration.md"),
+        include_str!("../../docs/environments.md"),
+        include_str!("../../docs/credentials.md"),
+    ];
+    let schema = schema::generate();
+    let maps = schema["definitions"].as_object().unwrap().values().chain([&schema]);
+    for (key, property) in maps.filter_map(|map| map["properties"].as_object()).flatten() {
+        assert!(property["description"].is_string(), "{key} has no description");
+        assert!(manuals[0].contains(&format!("`{key}`")), "{key}");
     }
-    for example in manual.split("```yaml").skip(1) {
+    for example in manuals.iter().flat_map(|manual| manual.split("```yaml").skip(1)) {
         read(example.split_once("```").unwrap().0).unwrap();
     }
 }

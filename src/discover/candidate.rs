@@ -46,6 +46,14 @@ pub struct Candidate {
     pub dependencies: Vec<Dependency>,
     pub readers: Vec<StateReader>,
     pub retried_readers: Vec<StateReader>,
+    /// See `Analysis::readers_by_variant`.
+    pub readers_by_variant: Vec<StateReader>,
+    /// A plain root's variables that neither a passed var file nor `vars` sets.
+    pub open_variables: Vec<Name>,
+    /// Var files that are inputs only because a wrapper script may pass them.
+    pub guessed_var_files: Vec<RepoPath>,
+    /// The names in `vars` that its root module does not declare.
+    pub undeclared_vars: Vec<String>,
     /// Its outputs that pass on what it reads from other states.
     pub relays: Vec<(Name, OutputUse)>,
     /// The addresses that it writes, or may write.
@@ -61,10 +69,8 @@ pub struct Candidate {
 
 impl Candidate {
     pub fn new(dir: &RepoPath, variant: Variant) -> Self {
-        let mut unit = Unit::new(dir.clone(), variant.name.as_deref());
-        unit.workspace.clone_from(&variant.workspace);
-        unit.var_files.clone_from(&variant.var_files);
-        unit.backend_config.clone_from(&variant.backend_config);
+        let mut unit = variant.unit(dir);
+        unit.doubts.assumes_default_workspace = !variant.names_workspace;
         Self {
             unit,
             is_excluded: variant.is_excluded,
@@ -77,6 +83,10 @@ impl Candidate {
             dependencies: Vec::new(),
             readers: Vec::new(),
             retried_readers: Vec::new(),
+            readers_by_variant: Vec::new(),
+            open_variables: Vec::new(),
+            guessed_var_files: Vec::new(),
+            undeclared_vars: Vec::new(),
             relays: Vec::new(),
             writes: Vec::new(),
             other_workspaces: Vec::new(),
@@ -151,7 +161,17 @@ impl Candidate {
         module: &Arc<Module>,
         mut variables: VariableSources,
     ) -> Option<Backend> {
-        self.give_var_files(probe, &mut variables, self.unit.var_files.clone());
+        let mut passed = VariableSources::default();
+        self.give_var_files(probe, &mut passed, self.unit.var_files.clone());
+        for (name, text) in &self.unit.vars {
+            passed.give_text(name, text, module);
+        }
+        if self.unit.wrapper == Wrapper::None {
+            let open = module.variables.keys().filter(|it| !passed.given.contains_key(it.as_str()));
+            self.open_variables = open.cloned().collect();
+        }
+        variables.is_open |= passed.is_open;
+        variables.given.extend(passed.given);
         let unit = &mut self.unit;
         let is_tofu = unit.engine != Some(Engine::Terraform);
         let found = analyse(
@@ -160,14 +180,29 @@ impl Candidate {
                 dir,
                 overlay,
                 module,
+                variant: unit.variant.as_deref(),
                 workspace: unit.workspace.as_deref(),
                 is_tofu,
+                has_setup: !unit.setup.is_empty(),
                 variables: &variables,
             },
         );
         let is_whole =
             unit.module.is_some() && !module.files.is_empty() && module.log.diagnostics.is_empty();
         unit.outputs = is_whole.then(|| module.declared_outputs.clone());
+        if unit.doubts.assumes_default_workspace {
+            unit.doubts.workspace_use = found.workspace_use;
+        }
+        if is_whole {
+            let undeclared =
+                unit.vars.keys().filter(|it| !module.variables.contains_key(it.as_str()));
+            self.undeclared_vars = undeclared.cloned().collect();
+            let has_flags =
+                probe.context.config.plan.args.iter().any(|arg| arg.starts_with("-var"));
+            if !has_flags && !self.variant.has_unseen_settings() {
+                unit.doubts.unset_variables = variables.unset(module);
+            }
+        }
         unit.has_unseen_code |= found.has_unseen_code;
         unit.providers.extend(found.providers);
         unit.required_versions.extend(found.required_versions);
@@ -175,6 +210,7 @@ impl Candidate {
         self.called.extend(found.called);
         self.readers.extend(found.readers);
         self.retried_readers.extend(found.retried_readers);
+        self.readers_by_variant.extend(found.readers_by_variant);
         found.backend
     }
 
@@ -211,6 +247,17 @@ impl Candidate {
         }
         let Some(backend) = backend else { return };
         let unit = &mut self.unit;
+        if backend.has_one_workspace() {
+            unit.doubts.assumes_default_workspace = false;
+            unit.doubts.workspace_use = None;
+        }
+        let init_args = &probe.context.config.plan.init_args;
+        let may_be_given = self.variant.has_unseen_settings()
+            || unit.wrapper == Wrapper::Terragrunt
+            || unit.env.contains_key("TF_HTTP_ADDRESS")
+            || init_args.iter().any(|arg| arg.starts_with("-backend-config"))
+            || !self.variant.diagnostics.is_empty();
+        unit.doubts.missing_backend_key = backend.missing_key().filter(|_| !may_be_given);
         let addresses =
             backend.addresses(unit.workspace.as_deref().unwrap_or("default"), &unit.dir);
         unit.state = addresses.iter().cloned().reduce(|one, other| {
@@ -238,6 +285,9 @@ impl Candidate {
     pub fn finish(&mut self, log: Log, is_exhausted: bool) {
         self.unit.inputs = log.inputs.into();
         self.diagnostics = log.diagnostics;
+        self.diagnostics.extend_from_slice(&self.variant.diagnostics);
+        let error = self.variant.diagnostics.iter().find(|diagnostic| diagnostic.is_error());
+        self.unit.refusal = error.map(ToString::to_string);
         self.readers.shrink_to_fit();
         self.dependencies.shrink_to_fit();
         if is_exhausted {

@@ -76,8 +76,6 @@ fn stand_in(old: &Candidate, fault: &Diagnostic) -> Candidate {
     let mut new = old.clone();
     new.unit.broken = true;
     new.stack_fingerprint = None;
-    // Rules are known by their position, which the head's tfripple.yaml may not share.
-    new.variant.rules.clear();
     new.diagnostics = vec![Diagnostic { units: vec![old.unit.id.clone()], ..fault.clone() }];
     new
 }

@@ -2,7 +2,6 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::reading::is_markdown;
 use crate::model::RepoPath;
 use crate::tree::{ContentId, FileKind, Tree};
 
@@ -20,6 +19,30 @@ pub fn is_code(name: &str) -> bool {
 /// Whether a file of this name makes its directory a unit or a module.
 pub fn is_configuration(name: &str) -> bool {
     is_code(name) || TERRAGRUNT_FILES.contains(&name)
+}
+
+pub fn is_var_file(name: &str) -> bool {
+    name.ends_with(".tfvars") || name.ends_with(".tfvars.json")
+}
+
+/// Whether the engine loads a var file of this name by itself, from the root's own directory.
+pub fn is_auto_var_file(name: &str) -> bool {
+    let name = name.strip_suffix(".json").unwrap_or(name);
+    name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
+}
+
+pub fn is_terramate_file(path: &RepoPath) -> bool {
+    path.as_str().ends_with(".tm.hcl") || path.as_str().ends_with(".tm")
+}
+
+pub fn is_markdown(path: &RepoPath) -> bool {
+    let extension = path.file_name().rsplit_once('.').map_or("", |(_, extension)| extension);
+    ["md", "markdown", "mdx"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+/// Whether a directory of this name holds samples or tests, and nothing that is deployed.
+pub fn is_sample_dir(name: &str) -> bool {
+    ["example", "examples", "fixtures", "templates", "testdata", "tests"].contains(&name)
 }
 
 /// Whether the tools write this path while they run, so that it is no part of the code.
@@ -41,6 +64,11 @@ pub struct Layout {
     /// The contents that more than one file has.
     pub repeated: FxHashSet<ContentId>,
     /// Sorted.
+    pub var_files: Vec<RepoPath>,
+    pub terramate_dirs: FxHashSet<RepoPath>,
+    /// Each owner, and every directory above one.
+    with_code_below: FxHashSet<RepoPath>,
+    /// Sorted.
     links: Vec<RepoPath>,
     links_by_owner: FxHashMap<RepoPath, Vec<RepoPath>>,
 }
@@ -52,15 +80,27 @@ impl Layout {
         let owners = tree
             .directories()
             .filter(|(dir, listing)| listing.files.iter().any(configures) && !is_tool_output(dir));
-        let links = tree.entries().filter(|(_, entry)| entry.kind == FileKind::Symlink);
+        let mut layout =
+            Self { owners: owners.map(|(dir, _)| dir.clone()).collect(), ..Self::default() };
+        for owner in &layout.owners {
+            let mut above = owner.ancestors();
+            while above.next().is_some_and(|dir| layout.with_code_below.insert(dir)) {}
+        }
         let mut seen = FxHashSet::default();
-        let contents = tree.entries().map(|(_, entry)| &entry.content);
-        let mut layout = Self {
-            repeated: contents.filter(|content| !seen.insert(*content)).copied().collect(),
-            owners: owners.map(|(dir, _)| dir.clone()).collect(),
-            links: links.map(|(path, _)| path.clone()).collect(),
-            links_by_owner: FxHashMap::default(),
-        };
+        for (path, entry) in tree.entries() {
+            if !seen.insert(&entry.content) {
+                layout.repeated.insert(entry.content);
+            }
+            if entry.kind == FileKind::Symlink {
+                layout.links.push(path.clone());
+            }
+            if is_var_file(path.as_str()) && !is_tool_output(path) {
+                layout.var_files.push(path.clone());
+            } else if is_terramate_file(path) {
+                layout.terramate_dirs.insert(path.dir());
+            }
+        }
+        layout.var_files.sort();
         layout.links.sort();
         for link in layout.links.iter().filter(|link| !is_markdown(link)) {
             if let Some(owner) = nearest_owner(link, |dir| layout.owners.get(dir)) {
@@ -68,6 +108,11 @@ impl Layout {
             }
         }
         layout
+    }
+
+    /// Whether `dir`, or a directory below it, is a unit's or a module's.
+    pub fn has_code_below(&self, dir: &RepoPath) -> bool {
+        self.with_code_below.contains(dir)
     }
 
     pub fn links_owned_by(&self, dir: &RepoPath) -> &[RepoPath] {

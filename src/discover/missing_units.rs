@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Discovery;
 use super::layout::{STACK_FILE, TERRAGRUNT_FILES, is_configuration};
-use crate::model::{BackendSetting, RepoPath, Unit, UnitId, Wrapper};
+use crate::model::{RepoPath, Unit, UnitId, VariantSource, Wrapper};
 use crate::tree::Tree;
 
 /// How much of their text two units must share for one to look like the other renamed.
@@ -79,15 +79,17 @@ fn is_deleted(unit: &Unit, base: &Tree, tree: &Tree, head: &Discovery) -> bool {
         };
         !tree.is_file(path) && !is_moved()
     };
-    let is_one_of_several = unit.id.as_str() != unit.dir.to_string() && unit.workspace.is_none();
-    let lost_backend = is_one_of_several
-        && unit
-            .backend_config
-            .iter()
-            .any(|setting| matches!(setting, BackendSetting::File(path) if is_gone(path)));
+    // Declaring a directory's variants anew removes none, even if the old ones' files go with it.
+    let is_redeclared = |new: &Unit| {
+        new.dir == unit.dir
+            && new.variant_source != VariantSource::Convention
+            && new.variant_source != unit.variant_source
+    };
+    let lost_its_file =
+        unit.variant_file.as_ref().is_some_and(is_gone) && !head.units.iter().any(is_redeclared);
     let lost_terragrunt = unit.wrapper == Wrapper::Terragrunt
         && !TERRAGRUNT_FILES.iter().any(|name| tree.is_file(&unit.dir.child(name)));
-    !has_code || lost_backend || (lost_terragrunt && unit.module.as_ref() != Some(&unit.dir))
+    !has_code || lost_its_file || (lost_terragrunt && unit.module.as_ref() != Some(&unit.dir))
 }
 
 /// The distinct lines of a unit's own configuration, sorted.

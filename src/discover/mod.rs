@@ -5,6 +5,7 @@
 pub mod atlantis;
 mod candidate;
 mod changes;
+mod doubts;
 mod fallback;
 mod layout;
 mod link;
@@ -17,6 +18,7 @@ mod state;
 mod survey;
 mod terraform;
 mod terragrunt;
+mod terramate;
 mod variants;
 mod versions;
 
@@ -24,7 +26,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::config::{self, Config};
+use crate::config::{self, Config, UnitRule, Variants};
 use crate::diagnostic::{self, Code, Diagnostic};
 use crate::model::{RepoPath, StateAddress, Unit, UnitId};
 use crate::tree::Tree;
@@ -33,9 +35,9 @@ use reading::{Context, Library};
 use survey::{Finding, Survey};
 
 pub use changes::Changes;
-pub use layout::LOCK_FILE;
+pub use doubts::{DOUBT_CODES, Doubted, Draft};
+pub use layout::{LOCK_FILE, is_markdown};
 pub use missing_units::MissingUnit;
-pub use reading::is_markdown;
 pub use settings::Settings;
 pub use state::could_be_same;
 
@@ -51,6 +53,7 @@ pub struct Discovery {
     pub settings: Vec<Settings>,
     /// Every fault found, at the severity that `check` gives it.
     pub diagnostics: Vec<Diagnostic>,
+    pub doubted: Doubted,
     /// The directories that own files.
     pub owners: FxHashSet<RepoPath>,
     /// The directory that holds atlantis.yaml, if there is one.
@@ -77,6 +80,13 @@ impl Discovery {
         versions::is_version_file(path)
             || *path == self.root.child(atlantis::FILE_NAME)
             || path.as_str() == config::FILE_NAME
+    }
+
+    /// The tfripple.yaml that would end the doubts, as far as the repository shows it.
+    #[expect(dead_code)]
+    pub fn draft(&self) -> Option<Draft> {
+        let units: Vec<_> = self.units.iter().collect();
+        doubts::draft(&self.doubted.advice(&units, &self.units, &|_| false))
     }
 
     pub fn unit(&self, id: &str) -> Option<&Unit> {
@@ -107,7 +117,12 @@ pub fn discover_both(
                     || side_files::may_be_side_file(path)
                     || path.file_name() == atlantis::FILE_NAME
             };
-            let may_reuse = base.1 == head.1 && !changed.iter().any(is_global);
+            // A variant whose file is deleted leaves nothing at the head that could show it.
+            let lists_files = |rule: &UnitRule| matches!(rule.variants, Some(Variants::Files(_)));
+            let may_lose_variants = head.1.units.iter().any(lists_files)
+                && changed.iter().any(|path| !head.0.exists(path));
+            let may_reuse =
+                base.1 == head.1 && !changed.iter().any(is_global) && !may_lose_variants;
             let is_untouched = |finding: &&Arc<Finding>| {
                 let mut inputs =
                     finding.candidates.iter().flat_map(|candidate| candidate.unit.inputs.iter());
@@ -186,7 +201,10 @@ impl<'a> Surveyed<'a> {
     fn link(self) -> Discovery {
         let Self { context, survey, mut diagnostics } = self;
         let all = link::units_among(context.tree, &survey);
-        let (units, found) = link::link(&context, &all);
+        let link::Linked { units, diagnostics: found, stray_var_files } =
+            link::link(&context, &all);
+        let doubted = Doubted::new(context.config, &units, stray_var_files);
+        diagnostics.extend(doubted.findings(&units));
         diagnostics.extend(
             found
                 .into_iter()
@@ -203,6 +221,7 @@ impl<'a> Surveyed<'a> {
                 .map(|(candidate, unit)| Settings::of(candidate, unit, context.config))
                 .collect(),
             units,
+            doubted,
             diagnostics: diagnostic::merge(diagnostics),
             root: context.config.root.clone(),
             excluded_states: excluded

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::candidate::{Candidate, Evidence};
 use super::layout::LOCK_FILE;
 use super::reading::Probe;
-use super::side_files;
+use super::side_files::{self, SideFiles};
 use super::state::Backend;
 use super::terraform::{Module, VariableSources, auto_var_files, read_var_file};
 use crate::model::{InputRole, Location};
@@ -25,6 +25,7 @@ pub fn examine(probe: &Probe, candidate: &mut Candidate, module: &Arc<Module>) {
     let has_weak_sign =
         configures_provider || candidate.unit.locks.effective.is_some() || !automatic.is_empty();
     let mut variables = VariableSources::default();
+    variables.give_environment(&candidate.unit.env, module);
     candidate.give_var_files(probe, &mut variables, automatic);
     if candidate.unit.var_files.is_empty() {
         guess_variables(probe, candidate, module, &mut variables);
@@ -47,27 +48,22 @@ pub fn examine(probe: &Probe, candidate: &mut Candidate, module: &Arc<Module>) {
 /// Takes values from the var files that a wrapper script would pass.
 fn guess_variables(
     probe: &Probe,
-    candidate: &Candidate,
+    candidate: &mut Candidate,
     module: &Module,
     variables: &mut VariableSources,
 ) {
     let dir = &candidate.unit.dir;
-    let named =
-        candidate.variant.name.as_ref().map(|name| side_files::var_files_of(probe, dir, name));
-    let beside = named
-        .filter(|files| !files.is_empty())
-        .unwrap_or_else(|| side_files::var_files(probe, dir));
-    for (path, is_inherited) in beside
-        .into_iter()
-        .map(|path| (path, false))
-        .chain(side_files::inherited_files(probe, dir).into_iter().map(|path| (path, true)))
-    {
-        let values = probe.real(&path, None).map(|real| read_var_file(probe, &real));
+    let beside =
+        SideFiles::of(probe, dir, module).likely_var_files(candidate.unit.variant.as_deref());
+    let inherited = side_files::inherited_files(probe, dir);
+    for path in beside.into_iter().chain(&inherited) {
+        let values = probe.real(path, None).map(|real| read_var_file(probe, &real));
         let Some(fields) = values.as_ref().and_then(|values| values.as_fields()) else { continue };
         if fields.keys().any(|name| module.variables.contains_key(&**name)) {
             variables.guess(fields);
-            if is_inherited || dir.is_root() {
-                probe.file(&path, InputRole::VarFile, None);
+            // A root owns the files below it, but the top of the repository does not.
+            if inherited.contains(path) || dir.is_root() {
+                candidate.guessed_var_files.extend(probe.file(path, InputRole::VarFile, None));
             }
         }
     }

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use super::candidate::Candidate;
-use crate::config::{Config, UnitRule, Written};
+use crate::config::Config;
 use crate::model::{Unit, VersionPin};
 
 #[derive(Clone, Debug, Default)]
@@ -22,22 +22,6 @@ pub struct Settings {
 impl Settings {
     pub fn of(candidate: &Candidate, unit: &Unit, config: &Config) -> Self {
         let variant = &candidate.variant;
-        let rules = || variant.rules.iter().map(|rule| &config.units[*rule]);
-        let texts = |field: fn(&UnitRule) -> &Vec<Written>| {
-            rules().flat_map(field).map(|written| variant.fill(written)).collect::<Vec<_>>()
-        };
-        let sets = [
-            texts(|rule| &rule.needs),
-            texts(|rule| &rule.after),
-            texts(|rule| &rule.cut),
-            texts(|rule| &rule.watch),
-        ]
-        .map(|mut texts| {
-            texts.sort();
-            texts
-        });
-        let lists = [texts(|rule| &rule.var_files), texts(|rule| &rule.backend_config)];
-        let engine = rules().rev().find_map(|rule| rule.engine).or(config.engine);
         let projects = variant.projects.iter().map(|project| {
             let patterns = project.when_modified.as_ref().map(|patterns| &patterns.patterns);
             let names: Vec<_> = project.depends_on.iter().map(|(name, _)| name).collect();
@@ -57,9 +41,8 @@ impl Settings {
         });
         Self {
             config: FxBuildHasher.hash_one((
-                sets,
-                lists,
-                engine,
+                variant.rules_digest,
+                config.engine_of(unit),
                 &unit.stage,
                 &config.plan.args,
                 &config.plan.init_args,

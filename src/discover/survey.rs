@@ -8,12 +8,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::atlantis::Project;
 use super::candidate::{Candidate, Evidence};
 use super::layout::{STACK_DIR, STACK_FILE, TERRAGRUNT_FILES};
-use super::reading::{Context, GlobMatcher, Log, Mount, Probe};
+use super::reading::{Context, Log, Mount, Probe};
+use super::side_files::SideFiles;
 use super::state::Backend;
 use super::terraform::{Module, load_module};
 use super::terragrunt::{self, Generated, expand_stack, unknown_edges};
-use super::variants::{Variant, variants};
-use super::{link, plain};
+use super::variants::{DeclaredBackend, Variant, variants};
+use super::{plain, terramate};
 use crate::diagnostic::Diagnostic;
 use crate::hcl::{Budget, EmptyScope};
 use crate::model::{InputRole, Location, RepoPath, Wrapper};
@@ -107,7 +108,11 @@ impl Surveyor<'_> {
                 .backend
                 .as_ref()
                 .map(|backend| Backend::declared_by(&backend.item, &EmptyScope::default()));
-            let variants = variants(&probe, dir, self.projects, backend.as_ref());
+            let side_files = SideFiles::of(&probe, dir, &module);
+            let declared = backend
+                .as_ref()
+                .map(|backend| DeclaredBackend { backend, side_files: &side_files });
+            let variants = variants(&probe, dir, self.projects, declared);
             if only_if_marked
                 && backend.is_none()
                 && !variants.iter().any(|variant| variant.is_forced)
@@ -193,27 +198,36 @@ impl Surveyor<'_> {
         examine: impl FnOnce(&Probe, &mut Candidate),
     ) -> Arc<Candidate> {
         let budget = Budget::default();
-        let probe = Probe::new(self.context, &budget, mounts);
+        let env = variant.env.clone();
+        let probe = Probe::new(self.context, &budget, mounts).with_env(&env);
         let mut candidate = Candidate::new(dir, variant);
         examine(&probe, &mut candidate);
         probe.replay(earlier);
-        record_watched(&probe, &candidate);
+        record_declared_inputs(&probe, &candidate);
+        terramate::record_watched(&probe, dir);
         candidate.finish(probe.finish(), budget.is_exhausted());
         Arc::new(candidate)
     }
 }
 
 /// Records the inputs that tfripple.yaml and atlantis.yaml declare.
-fn record_watched(probe: &Probe, candidate: &Candidate) {
-    let (context, variant) = (probe.context, &candidate.variant);
-    for written in variant.rules.iter().flat_map(|rule| &context.config.units[*rule].watch) {
-        let glob = variant.fill(written);
-        let base = link::base_of(&glob, &candidate.unit.dir);
-        if !glob.contains(['*', '?', '[', '{', '\\']) {
-            base.join(&glob).inspect(|path| probe.below(path, InputRole::Watch, Some(&written.at)));
-        } else if let Some(matcher) = GlobMatcher::new(context.library, &base, &glob) {
-            probe.pattern(&matcher.dir().clone(), Arc::new(matcher), InputRole::Watch, &written.at);
-        }
+fn record_declared_inputs(probe: &Probe, candidate: &Candidate) {
+    let variant = &candidate.variant;
+    for pattern in &variant.watch {
+        probe.watch(
+            &pattern.base(&candidate.unit.dir),
+            &pattern.text,
+            pattern.is_glob,
+            &pattern.at,
+        );
+    }
+    for path in &variant.looked_for {
+        probe.exists(path, None);
+    }
+    if let Some(program) = variant.setup.first().and_then(|program| RepoPath::new(program))
+        && probe.exists(&program, None)
+    {
+        probe.file(&program, InputRole::Setup, None);
     }
     for (path, project) in variant
         .projects

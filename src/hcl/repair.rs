@@ -36,6 +36,7 @@ impl Bracket<'_> {
 /// The edits that mend:
 /// - a key given twice in one object, and very long objects, by splitting the object;
 /// - a line end inside a `for`;
+/// - a heredoc with a line such as `EOF"`, by giving the heredoc another marker;
 /// - a number too large for a float, and an unknown part of generated code;
 /// - Terraform 0.11's quoted and repeated argument names.
 pub fn repairs(text: &str) -> Vec<Edit> {
@@ -97,6 +98,9 @@ pub fn repairs(text: &str) -> Vec<Edit> {
             {
                 edit(range.clone(), "1e308".into());
             }
+            if token.starts_with("<<") {
+                edits.extend(longer_marker(token, range.start));
+            }
             let after_label = previous.starts_with(|c| c == '"' || is_word_char(c));
             match token {
                 "{" if inner.kind == Kind::Body && after_label => {
@@ -110,4 +114,18 @@ pub fn repairs(text: &str) -> Vec<Edit> {
         (previous, previous_end) = (token, range.end);
     }
     edits
+}
+
+/// hcl-edit ends a heredoc at any line that starts with its marker, and the engines only at one
+/// that holds nothing else. These edits lengthen both markers of the `heredoc` at `offset`.
+fn longer_marker(heredoc: &str, offset: usize) -> Vec<Edit> {
+    let lines: Vec<_> = heredoc.lines().collect();
+    let [first, inner @ .., last] = &lines[..] else { return Vec::new() };
+    let (opening, marker) = (first.trim_end(), last.trim());
+    let is_closed = opening.trim_start_matches(['<', '-']) == marker;
+    if !is_closed || !inner.iter().any(|line| line.trim_start().starts_with(marker)) {
+        return Vec::new();
+    }
+    let insert = |at: usize| Edit { range: offset + at..offset + at, text: "_tfripple".into() };
+    vec![insert(opening.len()), insert(heredoc.len())]
 }

@@ -47,6 +47,7 @@ pub enum EdgeSource {
     AtlantisWhenModified,
     AtlantisDependsOn,
     Config,
+    Terramate,
 }
 
 impl EdgeSource {
@@ -63,6 +64,7 @@ impl EdgeSource {
             Self::AtlantisWhenModified => "when_modified",
             Self::AtlantisDependsOn => "depends_on",
             Self::Config => "config",
+            Self::Terramate => "terramate",
         }
     }
 }

@@ -7,6 +7,7 @@ mod path;
 mod reason;
 mod state;
 mod unit;
+mod variant;
 pub mod version;
 
 pub use edge::{
@@ -20,3 +21,4 @@ pub use state::{StateAddress, UNKNOWN_PART};
 pub use unit::{
     BackendSetting, Engine, OutputDecl, ProviderNeed, Unit, UnitId, VersionPin, Wrapper,
 };
+pub use variant::{Doubts, JobSettings, VariantSource, is_variant_name};

@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Edge, EdgeKind, Input, Location, Reader, RepoPath, StateAddress};
+use super::{
+    Doubts, Edge, EdgeKind, Input, JobSettings, Location, Reader, RepoPath, StateAddress,
+    VariantSource,
+};
 
 /// A unit's directory from the repository root, or `directory:variant`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -69,10 +72,19 @@ pub enum Wrapper {
 }
 
 /// One `-backend-config` argument.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum BackendSetting {
     File(RepoPath),
     Pair(String, String),
+}
+
+impl fmt::Display for BackendSetting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) => write!(f, "{path}"),
+            Self::Pair(key, value) => write!(f, "{key}={value}"),
+        }
+    }
 }
 
 /// A version or version constraint, and where the repository asks for it.
@@ -116,6 +128,11 @@ pub struct ProviderNeed {
 pub struct Unit {
     pub id: UnitId,
     pub dir: RepoPath,
+    /// The environment's name. The id leaves it out for a directory's only backend file.
+    pub variant: Option<String>,
+    pub variant_source: VariantSource,
+    /// The backend file, or the file of `variants.files`, without which the variant would not exist.
+    pub variant_file: Option<RepoPath>,
     /// The file or block that makes this a unit.
     pub declared_at: Location,
     pub wrapper: Wrapper,
@@ -130,6 +147,15 @@ pub struct Unit {
     /// Var files that tfripple must pass; not those that the tools find themselves.
     pub var_files: Vec<RepoPath>,
     pub backend_config: Vec<BackendSetting>,
+    /// Passed as `-var`.
+    pub vars: BTreeMap<String, String>,
+    pub env: BTreeMap<String, String>,
+    /// A program and its arguments; empty when there is none.
+    pub setup: Vec<String>,
+    pub job: JobSettings,
+    pub doubts: Doubts,
+    /// Why its settings cannot be used, and the remedy. Such a unit is never run.
+    pub refusal: Option<String>,
     pub stage: Option<String>,
     /// Atlantis's `execution_order_group`: lower groups apply first.
     pub order_group: Option<i64>,
@@ -158,6 +184,9 @@ impl Unit {
     pub fn new(dir: RepoPath, variant: Option<&str>) -> Self {
         Self {
             id: UnitId::new(&dir, variant),
+            variant: variant.map(Into::into),
+            variant_source: VariantSource::default(),
+            variant_file: None,
             declared_at: Location::new(&dir, 1),
             wrapper: Wrapper::None,
             engine: None,
@@ -167,6 +196,12 @@ impl Unit {
             workspace: None,
             var_files: Vec::new(),
             backend_config: Vec::new(),
+            vars: BTreeMap::new(),
+            env: BTreeMap::new(),
+            setup: Vec::new(),
+            job: JobSettings::default(),
+            doubts: Doubts::default(),
+            refusal: None,
             stage: None,
             order_group: None,
             stack: None,
@@ -182,6 +217,16 @@ impl Unit {
             foreign_readers: Vec::new(),
             dir,
         }
+    }
+
+    /// `directory:variant`, for a unit whose id leaves its variant out.
+    pub fn alias(&self) -> Option<UnitId> {
+        Some(UnitId::new(&self.dir, Some(self.variant.as_ref()?))).filter(|alias| *alias != self.id)
+    }
+
+    /// Whether `name` is the unit's id or its alias.
+    pub fn is_called(&self, name: &str) -> bool {
+        self.id.as_str() == name || self.alias().is_some_and(|alias| alias.as_str() == name)
     }
 
     /// The program that a user would start: `terragrunt`, `terraform` or `tofu`.

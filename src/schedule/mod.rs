@@ -2,12 +2,14 @@
 
 mod batch;
 mod cycles;
-mod jobs;
+mod job;
 mod listing;
+mod spill;
 mod stages;
 #[cfg(test)]
 mod tests;
 mod waves;
+mod work;
 
 use std::collections::BTreeMap;
 
@@ -19,9 +21,11 @@ use crate::model::{EdgeKind, Reason, UnitId};
 use crate::select::Selection;
 
 pub use batch::Batch;
-pub use jobs::{Job, MAX_JOBS, Work};
+pub use job::Job;
 pub use listing::{as_markdown, as_text};
+pub use spill::{MAX_JOBS, MAX_MATRIX_BYTES};
 use stages::UnitStages;
+pub use work::Work;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Purpose {

@@ -4,8 +4,8 @@ use rustc_hash::FxHashSet;
 
 use super::Selection;
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::discover::{Changes, Discovery};
-use crate::model::{InputRole, UnitId};
+use crate::discover::{Changes, DOUBT_CODES, Discovery};
+use crate::model::{InputRole, Unit, UnitId};
 
 /// `has_unclaimed` says that a changed file is no unit's known input.
 pub fn relevant(
@@ -58,6 +58,7 @@ pub fn relevant(
     };
     head.diagnostics
         .iter()
+        .filter(|diagnostic| !DOUBT_CODES.contains(&diagnostic.code))
         .filter_map(|diagnostic| {
             Some(Diagnostic { severity: severity(diagnostic)?, ..diagnostic.clone() })
         })
@@ -74,6 +75,19 @@ fn is_widened(head: &Discovery, diagnostic: &Diagnostic) -> bool {
     widened
         .filter_map(|input| input.at.as_ref())
         .any(|at| (Some(&at.path), Some(at.line)) == (diagnostic.path.as_ref(), diagnostic.line))
+}
+
+/// What is in doubt for the selected units, and the changed var files that no unit is given.
+pub fn doubts(
+    base: &Discovery,
+    head: &Discovery,
+    selection: &Selection,
+    changes: &Changes,
+) -> Vec<Diagnostic> {
+    let strays = base.doubted.stray_var_files.iter();
+    let deleted: Vec<_> = strays.filter(|stray| head.flipped.contains_key(&stray.path)).collect();
+    let is_selected = |unit: &Unit| selection.units.contains_key(&unit.id);
+    head.doubted.findings_of_change(&head.units, &is_selected, &|it| changes.contains(it), &deleted)
 }
 
 /// A warning for each unit that a changed module lock does not reach.

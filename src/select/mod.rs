@@ -62,6 +62,7 @@ pub fn select(base: &Discovery, head: &Discovery, changed: &[RepoPath]) -> Selec
     add_dependents(head, &mut selection);
     let has_unclaimed = matcher.has_unclaimed(changed);
     let mut diagnostics = faults::relevant(Some(base), head, &selection, has_unclaimed);
+    diagnostics.extend(faults::doubts(base, head, &selection, &changes));
     diagnostics.extend(faults::hidden_locks(head, &changes));
     diagnostics.append(&mut selection.diagnostics);
     Selection { diagnostics: diagnostic::merge(diagnostics), ..selection }
@@ -87,10 +88,9 @@ pub fn would_select(head: &Discovery, paths: &[RepoPath], are_new: bool) -> Sele
 pub fn select_all(head: &Discovery) -> Selection {
     let units = head.units.iter().map(|unit| (unit.id.clone(), vec![Reason::Requested])).collect();
     let selection = Selection { units, ..Selection::default() };
-    Selection {
-        diagnostics: diagnostic::merge(faults::relevant(None, head, &selection, false)),
-        ..selection
-    }
+    let mut diagnostics = faults::relevant(None, head, &selection, false);
+    diagnostics.extend(head.doubted.findings(&head.units));
+    Selection { diagnostics: diagnostic::merge(diagnostics), ..selection }
 }
 
 /// Adds to `selection` everything downstream of it.

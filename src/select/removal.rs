@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Removed, Selection};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::discover::{Discovery, MissingUnit, could_be_same};
-use crate::model::{EdgeSource, Reason, StateAddress, UNKNOWN_PART, Unit, UnitId};
+use crate::model::{EdgeSource, Reason, StateAddress, UNKNOWN_PART, Unit, UnitId, VariantSource};
 
 /// Sorts the base's units that the head lacks into renamed, removed and merely left out.
 pub fn account_for_missing_units(base: &Discovery, head: &Discovery, selection: &mut Selection) {
@@ -39,6 +39,7 @@ pub fn account_for_missing_units(base: &Discovery, head: &Discovery, selection: 
             Some(heir) => selection
                 .diagnostics
                 .push(not_removed(old, &format!("{} has the same state", heir.id))),
+            None if !is_deleted && is_split_into_variants(old, head) => {}
             None if !is_deleted => {
                 selection.diagnostics.push(not_removed(old, "its configuration is still there"))
             }
@@ -70,6 +71,17 @@ pub fn account_for_missing_units(base: &Discovery, head: &Discovery, selection: 
             }
         }
     }
+}
+
+/// Whether `old` was a directory's guessed unit, which settings now replace by its real ones.
+/// A known state that none of those has is left behind, and that is worth a warning.
+fn is_split_into_variants(old: &Unit, head: &Discovery) -> bool {
+    let is_guessed = old.state.as_ref().is_none_or(|state| !state.is_known())
+        || old.doubts.workspace_use.is_some()
+        || !old.doubts.unused_var_files.is_empty();
+    let is_declared =
+        |new: &Unit| new.dir == old.dir && new.variant_source != VariantSource::Convention;
+    old.variant.is_none() && is_guessed && head.units.iter().any(is_declared)
 }
 
 fn not_removed(old: &Unit, why: &str) -> Diagnostic {

@@ -21,8 +21,8 @@ impl<'a> Matcher<'a> {
                 BackendSetting::File(path) => Some(path),
                 BackendSetting::Pair(..) => None,
             });
-            variant_files
-                .extend(unit.var_files.iter().chain(backend_files).map(|path| (&unit.dir, path)));
+            let files = unit.var_files.iter().chain(backend_files).chain(&unit.variant_file);
+            variant_files.extend(files.map(|path| (&unit.dir, path)));
         }
         Self { changes, variant_files, claimed: FxHashSet::default() }
     }

@@ -88,13 +88,25 @@ struct UnitJson<'a> {
     tool: &'static str,
     engine: Option<Engine>,
     workspace: Option<&'a str>,
+    variant: Option<&'a str>,
     stage: Option<&'a str>,
+    run: RunJson<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     wave: Option<usize>,
     needs: Vec<&'a UnitId>,
     after: Vec<&'a UnitId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reasons: Option<Vec<ReasonJson<'a>>>,
+}
+
+/// What the engine is given. Paths are from the top of the repository.
+#[derive(Serialize)]
+struct RunJson<'a> {
+    workspace: Option<&'a str>,
+    backend_config: Vec<String>,
+    var_files: &'a [RepoPath],
+    vars: &'a BTreeMap<String, String>,
+    env: &'a BTreeMap<String, String>,
 }
 
 impl<'a> From<&'a Unit> for UnitJson<'a> {
@@ -105,7 +117,15 @@ impl<'a> From<&'a Unit> for UnitJson<'a> {
             tool: unit.tool(),
             engine: unit.engine,
             workspace: unit.workspace.as_deref(),
+            variant: unit.variant.as_deref(),
             stage: unit.stage.as_deref(),
+            run: RunJson {
+                workspace: unit.workspace.as_deref(),
+                backend_config: unit.backend_config.iter().map(ToString::to_string).collect(),
+                var_files: &unit.var_files,
+                vars: &unit.vars,
+                env: &unit.env,
+            },
             wave: None,
             needs: unit.upstreams(EdgeKind::Needs),
             after: unit.upstreams(EdgeKind::After),

@@ -11,7 +11,7 @@ use crate::select::Selection;
 /// For a change to every unit, over the plan and each stage's apply.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Depth {
-    /// The most waves.
+    /// The most waves. One that is too wide for a matrix counts for each that it fills.
     pub waves: usize,
     /// The fewest matrices into which they can be folded.
     pub folded: usize,
@@ -29,8 +29,9 @@ impl Depth {
                 &Selection { units, ..Selection::default() },
                 purpose,
             );
-            let folded = Work { head, schedule: &schedule, removed: Vec::new() }.fold(0).err();
-            Self { waves: schedule.waves.len(), folded: folded.unwrap_or(0) }
+            let work = Work { head, schedule: &schedule, removed: Vec::new() };
+            let waves = (0..schedule.waves.len()).map(|wave| work.fewest_matrices(wave..wave + 1));
+            Self { waves: waves.sum(), folded: work.fold(0).err().unwrap_or(0) }
         };
         let stages = std::iter::once(None).chain((0..config.stages.len()).map(Some));
         let applies = stages.map(|stage| measure(Purpose::Apply, &|phase| phase == stage));
@@ -59,7 +60,7 @@ impl Depth {
             };
             (
                 format!(
-                    "a change can need {folded} wave jobs, since no job runs units of two stages, and fails with these {wave_jobs}"
+                    "a change can need {folded} wave jobs, since units of two stages or `job` settings share no job, and fails with these {wave_jobs}"
                 ),
                 remedy,
             )

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::document::Document;
 use super::{File, Settings};
-use crate::config::{Config, Stage};
+use crate::config::{Config, JobRule, Stage};
 
 const TEMPLATES: [(&str, &str); 5] = [
     ("parts", include_str!("../../templates/workflows/parts.yml.j2")),
@@ -31,14 +31,30 @@ pub fn render(
         [&default].into_iter().chain(&config.stages).map(stage).collect::<Result<_, _>>()?;
     let runs_on: Vec<_> =
         settings.runs_on.iter().map(|label| scalar(label)).collect::<Result<_, _>>()?;
+    let runs_on = if let [label] = &runs_on[..] {
+        label.clone()
+    } else {
+        format!("[{}]", runs_on.join(", "))
+    };
+    let jobs = || config.units.iter().map(|rule| &rule.job);
+    if settings.single_job && jobs().any(|job| *job != JobRule::default()) {
+        return Err(
+            "tfripple.yaml has `job` settings, which one job for all units cannot follow; \
+                    run `tfripple init --matrix`, or log in with `setup` instead"
+                .into(),
+        );
+    }
+    let has_runners = jobs().any(|job| job.runs_on.is_some());
     // The version is the user's own choice, and `init` advises a pin.
     let excuse = if settings.action.is_pinned() { "" } else { " # zizmor: ignore[unpinned-uses]" };
     let context = json!({
         "action": format!("{}{excuse}", settings.action),
         "branch": scalar(&settings.branch)?,
-    "branch_pattern": scalar(&literal_pattern(&settings.branch))?,
+        "branch_pattern": scalar(&literal_pattern(&settings.branch))?,
+        "has_plan_environments": jobs().any(|job| job.plan_environment.is_some()),
         "max_jobs": MAX_JOBS.to_string(),
-        "runs_on": if let [label] = &runs_on[..] { label.clone() } else { format!("[{}]", runs_on.join(", ")) },
+        "runs_on": runs_on,
+        "unit_runs_on": if has_runners { runs_on_of_entry(&settings.runs_on) } else { runs_on.clone() },
         "schedule": scalar(&settings.schedule)?,
         "secrets": secrets(own_steps.get("apply").unwrap_or(&"")),
         "single_job": settings.single_job,
@@ -84,6 +100,18 @@ fn scalar(text: &str) -> Result<String, String> {
     let keywords = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
     let is_plain = is_word && !keywords.contains(&text.to_ascii_lowercase().as_str());
     Ok(if is_plain { text.to_owned() } else { Value::from(text).to_string() })
+}
+
+/// The labels of a matrix entry, or else `labels`, as a YAML string that holds one expression.
+fn runs_on_of_entry(labels: &[String]) -> String {
+    let literal = |text: &str| format!("'{}'", text.replace('\'', "''"));
+    let default = match labels {
+        [label] => literal(label),
+        _ => format!("fromJSON({})", literal(&Value::from(labels).to_string())),
+    };
+    let expression = format!("${{{{ matrix.runs_on || {default} }}}}");
+    let is_plain = !expression.contains(": ") && !expression.contains(" #");
+    if is_plain { expression } else { Value::from(expression).to_string() }
 }
 
 /// `branches:` takes patterns, and git allows two of their operators in a name.

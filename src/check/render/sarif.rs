@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::check::some_of;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, some_of};
 use crate::model::RepoPath;
 
 pub fn sarif(findings: &[Diagnostic]) -> Value {

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use crate::check::{LockFiles, skew, some_of};
-use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::check::{LockFiles, skew};
+use crate::diagnostic::{Code, Diagnostic, Severity, some_of};
 use crate::discover::Discovery;
 use crate::tree::Tree;
 

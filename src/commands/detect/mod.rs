@@ -8,7 +8,6 @@ use anyhow::{Context, bail};
 
 use super::output;
 use crate::actions::{self, Event};
-use crate::check;
 use crate::config::{self, Config};
 use crate::diagnostic::{self, Code, Diagnostic};
 use crate::discover::{self, Discovery};
@@ -183,7 +182,7 @@ impl Snapshot {
     /// `diagnostics` in order, without the warnings and notes that the configuration silences.
     pub fn worth_showing(&self, diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
         let mut diagnostics = diagnostic::merge(diagnostics);
-        diagnostics.retain(|it| it.is_error() || !check::is_silenced(&self.config, it));
+        diagnostics.retain(|it| it.is_error() || !self.config.silences(it));
         diagnostics
     }
 }

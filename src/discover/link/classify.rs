@@ -5,15 +5,11 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use crate::discover::candidate::{Candidate, Evidence};
-use crate::discover::layout::is_code;
+use crate::discover::layout::{is_code, is_sample_dir};
 use crate::discover::state::says_nothing;
 use crate::discover::survey::Survey;
 use crate::model::{InputRole, RepoPath, Wrapper};
 use crate::tree::Tree;
-
-/// Below these, code with no backend is taken for a module or a sample.
-const NON_ROOT_DIRS: [&str; 6] =
-    ["example", "examples", "fixtures", "templates", "testdata", "tests"];
 
 fn is_among_modules(dir: &RepoPath) -> bool {
     dir.parts().any(|part| {
@@ -88,7 +84,7 @@ pub fn units_among(tree: &Tree, survey: &Survey) -> Vec<Arc<Candidate>> {
             !called.contains(&unit.dir)
                 && !is_among_modules(&unit.dir)
                 && !is_test_code(&unit.dir)
-                && !unit.dir.parts().any(|part| NON_ROOT_DIRS.contains(&part))
+                && !unit.dir.parts().any(is_sample_dir)
         };
         match candidate.evidence {
             _ if is_forced => true,

@@ -1,62 +1,18 @@
-//! Edges that someone wrote down: in Terragrunt, atlantis.yaml or tfripple.yaml.
+//! Edges that someone wrote down: in Terragrunt, Terramate, atlantis.yaml or tfripple.yaml.
 
-use super::Links;
-use crate::config::{UnitRule, Written};
+use super::linker::Links;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::discover::atlantis::WhenModified;
-use crate::discover::layout::{STACK_DIR, is_configuration, strictly_below};
-use crate::discover::reading::{GlobMatcher, Place, fits};
+use crate::discover::layout::is_configuration;
+use crate::discover::reading::{Place, fits};
 use crate::discover::terragrunt::{Dependency, unknown_edges};
-use crate::model::{
-    EdgeKind, EdgeSource, InputRole, Location, PathMatcher, RepoPath, Unit, Wrapper,
-};
+use crate::discover::terramate;
+use crate::model::{EdgeKind, EdgeSource, InputRole, Location, PathMatcher, RepoPath, Wrapper};
 
 /// A computed path that fits more units than this gives no edges, only a warning.
 const MAX_CANDIDATES: usize = 200;
 
-/// Where a path in tfripple.yaml starts: at the unit if it starts with a dot segment, else at the root.
-pub fn base_of(text: &str, unit_dir: &RepoPath) -> RepoPath {
-    if matches!(text.split('/').next(), Some("." | "..")) {
-        unit_dir.clone()
-    } else {
-        RepoPath::root()
-    }
-}
-
-impl<'a> Links<'a> {
-    /// The units strictly below `dir`.
-    fn below(&self, dir: &RepoPath) -> std::ops::Range<usize> {
-        let all = self.linker.all;
-        let run = strictly_below(all, dir, |candidate| candidate.unit.id.as_str());
-        let start = run
-            .first()
-            .map_or(0, |first| all.partition_point(|candidate| candidate.unit.id < first.unit.id));
-        start..start + run.len()
-    }
-
-    fn unit(&self, position: usize) -> &'a Unit {
-        &self.linker.all[position].unit
-    }
-
-    /// The units that naming `dir` means: the one of the same variant if there is one, else all.
-    fn in_dir(&self, dir: &RepoPath) -> Vec<usize> {
-        let Some(units) = self.linker.by_dir.get(dir) else {
-            // What a remote stack generates cannot be seen, so the stack stands for it.
-            let mut above = dir.ancestors().filter_map(|above| self.linker.by_dir.get(&above));
-            let unseen = above.find(|units| {
-                self.unit(units[0]).stack.is_some()
-                    && self.unit(units[0]).module.is_none()
-                    && self.unit(units[0]).id != self.own.unit.id
-            });
-            return unseen.cloned().unwrap_or_else(|| self.below(&dir.child(STACK_DIR)).collect());
-        };
-        let twin = units.iter().find(|unit| {
-            self.own.variant.name.is_some()
-                && self.linker.all[**unit].variant.name == self.own.variant.name
-        });
-        twin.map_or_else(|| units.clone(), |twin| vec![*twin])
-    }
-
+impl Links<'_> {
     fn report_dangling(&mut self, name: &dyn std::fmt::Display, at: &Location) {
         let diagnostic = Diagnostic::error(
             Code::DanglingDependency,
@@ -80,7 +36,7 @@ impl<'a> Links<'a> {
             upstreams.dedup();
             let is_plain = matches!(dependency.places[..], [Place::Inside(_)]);
             if !is_plain || !dependency.is_certain {
-                upstreams.retain(|upstream| self.unit(*upstream).id != self.own.unit.id);
+                upstreams.retain(|upstream| self.linker.unit(*upstream).id != self.own.unit.id);
             }
             for upstream in &upstreams {
                 if let Some(edge) = self.add(*upstream, dependency.source, &dependency.at) {
@@ -109,14 +65,15 @@ impl<'a> Links<'a> {
             Place::Outside => return Vec::new(),
             Place::Below { dir, pattern } => {
                 let pattern = pattern.strip_suffix("/terragrunt.hcl").unwrap_or(pattern);
-                let fitting = self.below(dir).filter(|unit| {
-                    self.unit(*unit).dir.below(dir).is_some_and(|rest| fits(pattern, rest))
+                let fitting = self.linker.below(dir).filter(|unit| {
+                    self.linker.unit(*unit).dir.below(dir).is_some_and(|rest| fits(pattern, rest))
                 });
                 (fitting.take(MAX_CANDIDATES + 1).collect(), "part of this path is")
             }
             Place::Unknown => {
-                let terragrunt = (0..self.linker.all.len())
-                    .filter(|unit| is_sole && self.unit(*unit).wrapper == Wrapper::Terragrunt);
+                let terragrunt = (0..self.linker.all.len()).filter(|unit| {
+                    is_sole && self.linker.unit(*unit).wrapper == Wrapper::Terragrunt
+                });
                 (terragrunt.take(MAX_CANDIDATES + 1).collect(), "this path is")
             }
         };
@@ -181,8 +138,9 @@ impl<'a> Links<'a> {
         for (anchor, at) in reaching {
             let dir = if tree.directory(&anchor).is_some() { anchor } else { anchor.dir() };
             let mut dirs: Vec<_> = self
+                .linker
                 .below(&dir)
-                .map(|unit| &self.unit(unit).dir)
+                .map(|unit| &self.linker.unit(unit).dir)
                 .chain(self.linker.by_dir.get_key_value(&dir).map(|(dir, _)| *dir))
                 .collect();
             dirs.dedup();
@@ -199,7 +157,7 @@ impl<'a> Links<'a> {
                 .flat_map(|dir| self.in_dir(dir))
                 .collect::<Vec<_>>()
             {
-                let id = &self.unit(upstream).id;
+                let id = &self.linker.unit(upstream).id;
                 if self.edges.iter().all(|edge| {
                     edge.upstream != *id || edge.source != EdgeSource::AtlantisWhenModified
                 }) {
@@ -209,23 +167,18 @@ impl<'a> Links<'a> {
         }
     }
 
-    fn rules(&self) -> impl Iterator<Item = &'a UnitRule> + use<'a> {
-        let rules = &self.linker.context.config.units;
-        self.own.variant.rules.iter().map(|position| &rules[*position])
-    }
-
     pub(super) fn add_from_config(&mut self) {
-        for rule in self.rules() {
-            let needs = rule.needs.iter().map(|written| (written, EdgeKind::Needs));
-            for (written, kind) in
-                needs.chain(rule.after.iter().map(|written| (written, EdgeKind::After)))
-            {
-                let upstreams = self.named(written).unwrap_or_else(|path| {
-                    self.report_dangling(&path, &written.at);
-                    Vec::new()
-                });
+        let variant = &self.own.variant;
+        for (names, kind) in [(&variant.needs, EdgeKind::Needs), (&variant.after, EdgeKind::After)]
+        {
+            for name in names {
+                let upstreams = self.named(name);
+                if upstreams.is_empty() && !name.is_glob {
+                    let path = name.base(&self.own.unit.dir).join(&name.text);
+                    self.report_dangling(&path.unwrap_or_default(), &name.at);
+                }
                 for upstream in upstreams {
-                    if let Some(edge) = self.add(upstream, EdgeSource::Config, &written.at) {
+                    if let Some(edge) = self.add(upstream, EdgeSource::Config, &name.at) {
                         edge.kind = kind;
                     }
                 }
@@ -233,43 +186,27 @@ impl<'a> Links<'a> {
         }
     }
 
-    pub(super) fn is_cut(&self, upstream: &Unit) -> bool {
-        let mut cut = self
-            .rules()
-            .flat_map(|rule| &rule.cut)
-            .flat_map(|written| self.named(written).unwrap_or_default());
-        cut.any(|unit| self.unit(unit).id == upstream.id)
-    }
-
-    /// The units that an id, directory or glob names; the path itself when a plain one names none.
-    fn named(&self, written: &Written) -> Result<Vec<usize>, RepoPath> {
-        let text = self.own.variant.fill(written);
-        let base = base_of(&text, &self.own.unit.dir);
-        if !text.contains(['*', '?', '[', '{']) {
-            let path = base.join(&text).ok_or_else(RepoPath::root)?;
-            let by_id = self
-                .linker
-                .all
-                .binary_search_by(|candidate| candidate.unit.id.as_str().cmp(&path.to_string()));
-            return Some(by_id.map_or_else(|_| self.in_dir(&path), |unit| vec![unit]))
-                .filter(|units| !units.is_empty())
-                .ok_or(path);
+    /// A Terramate stack that is no unit passes on the order of the stacks before it.
+    pub(super) fn add_from_terramate(&mut self, order: &terramate::Order) {
+        let own_dir = &self.own.unit.dir;
+        let direct = order.get(own_dir).into_iter().flatten();
+        let mut pending: Vec<_> = direct.map(|(dir, at)| (dir, at)).collect();
+        let mut seen = vec![own_dir];
+        while let Some((dir, at)) = pending.pop() {
+            if seen.contains(&dir) {
+                continue;
+            }
+            seen.push(dir);
+            if !self.linker.by_dir.contains_key(dir) {
+                pending
+                    .extend(order.get(dir).into_iter().flatten().map(|(earlier, _)| (earlier, at)));
+                continue;
+            }
+            for upstream in self.in_dir(dir) {
+                if let Some(edge) = self.add(upstream, EdgeSource::Terramate, at) {
+                    edge.kind = EdgeKind::After;
+                }
+            }
         }
-        let Some(glob) = GlobMatcher::new(self.linker.context.library, &base, &text) else {
-            return Ok(Vec::new());
-        };
-        let itself = self
-            .linker
-            .by_dir
-            .get(glob.dir())
-            .filter(|_| text.ends_with("/**"))
-            .into_iter()
-            .flatten()
-            .copied();
-        let matches = |unit: &Unit| {
-            glob.matches(&unit.dir)
-                || RepoPath::new(unit.id.as_str()).is_some_and(|id| glob.matches(&id))
-        };
-        Ok(self.below(glob.dir()).chain(itself).filter(|unit| matches(self.unit(*unit))).collect())
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Links;
+use super::linker::Links;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::discover::candidate::Candidate;
 use crate::discover::state::{Index, Writer, could_be_same, says_nothing};
@@ -94,12 +94,12 @@ fn same_block(a: &Reader, b: &Reader) -> bool {
 }
 
 impl Links<'_> {
-    pub(super) fn add_readers(&mut self) {
+    pub(super) fn add_readers(&mut self, states: &States) {
         let own = self.own;
         let mut unmatched = Vec::new();
         let mut matched: Vec<&Reader> = Vec::new();
         for reader in &own.readers {
-            match self.writers(reader) {
+            match self.writers(states, reader) {
                 writers if writers.is_empty() || writers.len() > MAX_CANDIDATES => {
                     unmatched.push(reader)
                 }
@@ -109,14 +109,15 @@ impl Links<'_> {
                 }
             }
         }
-        // A default can mislead when the real values live elsewhere, so one clear match without it counts.
+        // A pipeline may override a default such as `env = "dev"`. So a reader that matched nothing is
+        // tried with the defaults unknown, and counts if it then fits exactly one directory.
         for retried in own
             .retried_readers
             .iter()
             .filter(|retried| !matched.iter().any(|reader| same_block(reader, &retried.reader)))
         {
             let writers: Vec<_> = self
-                .writers(retried)
+                .writers(states, retried)
                 .into_iter()
                 .map(|(unit, rule)| (unit, rule.max(MatchRule::Wildcard)))
                 .collect();
@@ -135,10 +136,9 @@ impl Links<'_> {
         writers.first().is_some_and(|first| writers.iter().all(|writer| dir(writer) == dir(first)))
     }
 
-    fn writers(&self, reader: &StateReader) -> Vec<(usize, MatchRule)> {
+    fn writers(&self, states: &States, reader: &StateReader) -> Vec<(usize, MatchRule)> {
         let all = self.linker.all;
-        let found =
-            reader.addresses.iter().flat_map(|address| self.linker.states.writers_of(address));
+        let found = reader.addresses.iter().flat_map(|address| states.writers_of(address));
         let mut writers: Vec<_> =
             found.map(|(writer, rule)| (writer.unit, rule.max(reader.rule))).collect();
         writers.sort_unstable();
@@ -159,9 +159,9 @@ impl Links<'_> {
             };
             let same_store =
                 |other: &Candidate| store(other).is_some() && store(other) == store(self.own);
-            let same_name = |other: &Candidate| other.variant.name == self.own.variant.name;
+            let same_name = |other: &Candidate| other.unit.variant == self.own.unit.variant;
             let environment = |candidate: &Candidate| {
-                Some(candidate.variant.name.as_ref()?.split('.').next()?.to_owned())
+                Some(candidate.unit.variant.as_ref()?.split('.').next()?.to_owned())
             };
             let same_environment = |other: &Candidate| environment(other) == environment(self.own);
             for is_near in
@@ -182,7 +182,7 @@ impl Links<'_> {
     ) {
         let all = self.linker.all;
         let others = writers.iter().filter(|(unit, _)| all[*unit].unit.id != self.own.unit.id);
-        let kept: Vec<_> = others.filter(|(unit, _)| !self.is_cut(&all[*unit].unit)).collect();
+        let kept: Vec<_> = others.filter(|(unit, _)| !self.is_cut(*unit)).collect();
         for (unit, rule) in &kept {
             if let Some(edge) = self.add(*unit, EdgeSource::RemoteState(*rule), &reader.at) {
                 edge.ambiguous = kept.len() > 1;
@@ -210,6 +210,14 @@ impl Links<'_> {
 
     fn add_foreign(&mut self, StateReader { reader, addresses, .. }: &StateReader) {
         self.foreign_readers.push(reader.clone());
+        // Such a root takes the address from its own backend file, which a variable names.
+        let reads_own_state = |other: &StateReader| {
+            let own = self.own.unit.state.as_ref().filter(|state| state.is_known());
+            same_block(&other.reader, reader) && other.addresses.iter().all(|it| Some(it) == own)
+        };
+        if self.own.readers_by_variant.iter().any(reads_own_state) {
+            return;
+        }
         let clearest = addresses
             .iter()
             .filter(|address| !says_nothing(&address.key))

@@ -1,8 +1,7 @@
 use std::sync::Arc;
 
-use globset::GlobMatcher;
-
-use super::Cache;
+use super::cache::Cache;
+use super::patterns::CompiledGlobs;
 use crate::config::Config;
 use crate::discover::layout::Layout;
 use crate::discover::terraform::{CodeFile, Module};
@@ -24,7 +23,7 @@ pub struct Library {
     /// By decoding function and text.
     pub decoded: Cache<(&'static str, Arc<str>), Outcome>,
     pub lock_engines: Cache<ContentId, Option<Engine>>,
-    pub globs: Cache<String, Option<Arc<GlobMatcher>>>,
+    pub globs: CompiledGlobs,
 }
 
 /// One tree, and what has been worked out about it so far.

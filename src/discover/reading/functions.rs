@@ -127,7 +127,7 @@ impl Files<'_> {
             format!("{}**", &known[..known.rfind('/').map_or(0, |slash| slash + 1)])
         });
         let Some(written) =
-            GlobMatcher::new(probe.context.library, &dir, known.as_deref().unwrap_or(&glob))
+            GlobMatcher::new(&probe.context.library.globs, &dir, known.as_deref().unwrap_or(&glob))
         else {
             probe.below(&dir, InputRole::Widened, Some(at));
             return Ok(Value::Unknown);

@@ -8,10 +8,9 @@ mod patterns;
 mod place;
 mod probe;
 
-pub use cache::Cache;
 pub use context::{Context, Library};
 pub use functions::call_file_function;
 pub use mentions::record_paths;
-pub use patterns::{GlobMatcher, fits, is_markdown};
+pub use patterns::{GlobMatcher, fits};
 pub use place::{CHECKOUT, Place, absolute, locate, without_checkout};
 pub use probe::{Log, Mount, Probe};

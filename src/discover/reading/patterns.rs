@@ -4,14 +4,10 @@ use std::sync::Arc;
 
 use globset::GlobBuilder;
 
-use super::Library;
+use super::cache::Cache;
 use super::place::ANY_DIRECTORY;
+use crate::discover::layout::is_markdown;
 use crate::model::{PathMatcher, RepoPath, UNKNOWN_PART};
-
-pub fn is_markdown(path: &RepoPath) -> bool {
-    let extension = path.file_name().rsplit_once('.').map_or("", |(_, extension)| extension);
-    ["md", "markdown", "mdx"].iter().any(|known| extension.eq_ignore_ascii_case(known))
-}
 
 /// Whether `text` is `pattern` with some text in place of each unknown part.
 pub fn fits(pattern: &str, text: &str) -> bool {
@@ -58,6 +54,8 @@ impl PathMatcher for Wildcard {
     }
 }
 
+pub type CompiledGlobs = Cache<String, Option<Arc<globset::GlobMatcher>>>;
+
 /// A glob below a directory, as `fileset` and `watch` take one.
 #[derive(Debug)]
 pub struct GlobMatcher {
@@ -67,7 +65,7 @@ pub struct GlobMatcher {
 
 impl GlobMatcher {
     /// Moves the glob's literal start into the directory. `None` when it is invalid or leaves the repository.
-    pub fn new(library: &Library, base: &RepoPath, glob: &str) -> Option<Self> {
+    pub fn new(compiled: &CompiledGlobs, base: &RepoPath, glob: &str) -> Option<Self> {
         let literal = glob.find(['*', '?', '[', '{', '\\']).unwrap_or(glob.len());
         let (start, rest) = glob.split_at(glob[..literal].rfind('/').map_or(0, |slash| slash + 1));
         let compile = || {
@@ -78,7 +76,7 @@ impl GlobMatcher {
         let is_sane = rest.len() <= 1024;
         Some(Self {
             dir: base.join(start).filter(|_| is_sane)?,
-            glob: library.globs.get_or_make(&rest.to_owned(), compile)?,
+            glob: compiled.get_or_make(&rest.to_owned(), compile)?,
         })
     }
 

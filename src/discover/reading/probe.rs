@@ -1,9 +1,10 @@
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::patterns::{Wildcard, fits};
+use super::patterns::{GlobMatcher, Wildcard, fits};
 use super::{Context, Place, locate};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::hcl::{self, Budget, Document, JsonKind, SyntaxError, Value};
@@ -30,18 +31,25 @@ pub struct Probe<'a> {
     pub budget: &'a Budget,
     /// Outermost first.
     pub mounts: &'a [Mount],
+    /// The environment variables that tfripple.yaml gives the unit. Any other is unknown.
+    pub env: &'a BTreeMap<String, String>,
     log: RefCell<Log>,
     recorded: RefCell<FxHashSet<(&'static str, RepoPath)>>,
 }
 
 impl<'a> Probe<'a> {
     pub fn new(context: &'a Context<'a>, budget: &'a Budget, mounts: &'a [Mount]) -> Self {
-        Self { context, budget, mounts, log: RefCell::default(), recorded: RefCell::default() }
+        let (log, recorded) = Default::default();
+        Self { context, budget, mounts, env: const { &BTreeMap::new() }, log, recorded }
+    }
+
+    pub fn with_env(self, env: &'a BTreeMap<String, String>) -> Self {
+        Self { env, ..self }
     }
 
     /// A probe with a log of its own.
     pub fn fork(&self) -> Self {
-        Self::new(self.context, self.budget, self.mounts)
+        Self::new(self.context, self.budget, self.mounts).with_env(self.env)
     }
 
     pub fn finish(self) -> Log {
@@ -136,6 +144,15 @@ impl<'a> Probe<'a> {
             self.context.layout.links_below(dir).iter().filter(|link| matcher.matches(link));
         self.follow_links(links, Some(at));
         self.record(Target::Pattern { dir: dir.clone(), matcher }, role, Some(at));
+    }
+
+    /// Records what a setting says that the unit depends on: a glob, or a path and all below it.
+    pub fn watch(&self, base: &RepoPath, text: &str, is_glob: bool, at: &Location) {
+        if !is_glob {
+            base.join(text).inspect(|path| self.below(path, InputRole::Watch, Some(at)));
+        } else if let Some(matcher) = GlobMatcher::new(&self.context.library.globs, base, text) {
+            self.pattern(&matcher.dir().clone(), Arc::new(matcher), InputRole::Watch, at);
+        }
     }
 
     fn follow_links<'l>(

@@ -102,6 +102,26 @@ impl Backend {
         needed.iter().any(|name| !self.config.contains_key(*name))
     }
 
+    /// The absent setting without which the backend does not say which state it means.
+    pub fn missing_key(&self) -> Option<&'static str> {
+        let name = match self.kind.as_str() {
+            "s3" | "azurerm" | "oci" => "key",
+            "gcs" if !self.config.contains_key("bucket") => "prefix",
+            "http" => "address",
+            "consul" => "path",
+            "kubernetes" => "secret_suffix",
+            _ => return None,
+        };
+        Some(name).filter(|name| !self.config.contains_key(*name))
+    }
+
+    /// Whether the backend has no workspaces to choose from: `http`, or HCP Terraform with a name.
+    pub fn has_one_workspace(&self) -> bool {
+        let is_named =
+            || self.cloud_workspaces(ANY).iter().all(|name| !name.contains(UNKNOWN_PART));
+        self.kind == "http" || (self.kind == "remote" && is_named())
+    }
+
     /// Where the state of `workspace` may be, for an engine that runs in `dir`.
     pub fn addresses(&self, workspace: &str, dir: &RepoPath) -> Vec<StateAddress> {
         let (stores, keys) = (self.stores(), self.keys(workspace, dir));

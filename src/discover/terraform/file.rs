@@ -3,7 +3,7 @@ use std::sync::Arc;
 use super::providers::{ProviderUse, provider_uses};
 use super::sites::{Site, sites_in};
 use super::uses::{OutputUse, output_uses};
-use crate::hcl::syntax::{Attribute, Block};
+use crate::hcl::syntax::{Attribute, Block, Body, Expr};
 use crate::hcl::{Document, SyntaxError};
 
 /// The parts of one `.tf` file that detection needs. Resources, the bulk of most, are dropped.
@@ -17,6 +17,8 @@ pub struct CodeFile {
     pub uses: Vec<OutputUse>,
     pub providers: Vec<ProviderUse>,
     pub required_versions: Vec<(String, u32)>,
+    /// The first line that reads `terraform.workspace`.
+    pub workspace_line: Option<u32>,
     pub configures_provider: bool,
     pub has_resources: bool,
 }
@@ -29,6 +31,20 @@ pub fn is_state_reader(block: &Block) -> bool {
             .is_some_and(|kind| kind == "terraform_remote_state" || kind == "tfe_outputs")
 }
 
+fn workspace_line(body: &Body) -> Option<u32> {
+    let is_workspace = |expr: &Expr| {
+        matches!(expr, Expr::Reference(name)
+            if matches!(name.root.as_str(), "terraform" | "tofu") && name.field(0) == Some("workspace"))
+    };
+    let mut line = None;
+    body.each_attribute(&mut |attribute| {
+        if line.is_none() && attribute.value.any(&is_workspace) {
+            line = Some(attribute.line);
+        }
+    });
+    line
+}
+
 impl CodeFile {
     pub fn new(Document { body, error }: Document) -> Self {
         let mut file = Self {
@@ -36,6 +52,7 @@ impl CodeFile {
             sites: sites_in(&body),
             uses: output_uses(&body),
             providers: provider_uses(&body),
+            workspace_line: workspace_line(&body),
             ..Self::default()
         };
         for block in body.blocks {

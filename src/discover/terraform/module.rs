@@ -162,6 +162,14 @@ impl Module {
         })
     }
 
+    /// The first place that reads `terraform.workspace`.
+    pub fn workspace_use(&self) -> Option<Location> {
+        self.files.iter().find_map(|file| {
+            let line = file.code.workspace_line?;
+            Some(Location::new(&file.path, file.generated_on.unwrap_or(line)))
+        })
+    }
+
     pub fn has_tofu_files(&self) -> bool {
         self.files.iter().any(ModuleFile::is_tofu)
     }

@@ -5,19 +5,37 @@ use std::sync::Arc;
 
 use super::module::{Declared, Module, load_module};
 use super::sites::repeat_of;
-use super::variables::with_optional_fields;
-use super::walk::Root;
+use super::variables::{VariableSources, with_optional_fields};
 use crate::discover::reading::{Place, Probe, absolute, call_file_function, locate};
 use crate::hcl::syntax::{Attribute, Block, Expr, Name, Reference};
 use crate::hcl::{self, Bindings, Budget, Memo, Outcome, Scope, Value};
 use crate::model::{Location, RepoPath};
 
-/// Which of the less certain sources of root variables an evaluation believes.
+/// A root module, and what it is run with.
+pub struct Root<'a> {
+    /// The engine's working directory.
+    pub dir: &'a RepoPath,
+    /// The directory whose files Terragrunt copies over it; else the same.
+    pub overlay: &'a RepoPath,
+    pub module: &'a Arc<Module>,
+    pub variant: Option<&'a str>,
+    pub workspace: Option<&'a str>,
+    pub is_tofu: bool,
+    /// A `setup` program runs first, which may fetch modules.
+    pub has_setup: bool,
+    pub variables: &'a VariableSources,
+}
+
+/// What an evaluation takes a root variable to be, where no value is sure to be given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trust {
     Defaults,
     DefaultsAndSideFiles,
     SideFiles,
+    /// As `DefaultsAndSideFiles`, but a default such as `""` or `[]` may stand for anything.
+    NoPlaceholders,
+    /// As `Defaults`, and a variable with no default holds the variant's name.
+    VariantName,
 }
 
 /// One evaluation of a root module.
@@ -25,8 +43,15 @@ pub struct Run<'a> {
     pub probe: &'a Probe<'a>,
     pub root: &'a Root<'a>,
     pub trust: Trust,
-    pub used_default: Cell<bool>,
-    pub used_side_file: Cell<bool>,
+    pub used: Cell<Used>,
+}
+
+/// The less certain values that an evaluation has used.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Used {
+    pub default: bool,
+    pub placeholder: bool,
+    pub side_file: bool,
 }
 
 impl Run<'_> {
@@ -156,16 +181,24 @@ impl<'a> Instance<'a> {
 
     fn root_variable(&self, name: &str, default: impl Fn() -> Option<Value>) -> Value {
         let (run, sources) = (self.run, self.run.root.variables);
-        let guess = sources.guessed.get(name).filter(|_| run.trust != Trust::Defaults).cloned();
-        run.used_side_file.set(run.used_side_file.get() || guess.is_some());
+        let trusts_side_files = !matches!(run.trust, Trust::Defaults | Trust::VariantName);
+        let guess = sources.guessed.get(name).filter(|_| trusts_side_files).cloned();
+        let mut used = run.used.get();
+        used.side_file |= guess.is_some();
         if let Some(given) = sources.given.get(name) {
+            run.used.set(used);
             return Value::one_of(std::iter::once(given.clone()).chain(guess));
         }
         let default = default().filter(|_| run.trust != Trust::SideFiles);
-        run.used_default.set(run.used_default.get() || default.is_some());
-        Value::one_of(
-            default.into_iter().chain(guess).chain(sources.is_open.then_some(Value::Unknown)),
-        )
+        let is_placeholder = guess.is_none() && default.as_ref().is_some_and(is_placeholder);
+        used.default |= default.is_some();
+        used.placeholder |= is_placeholder;
+        run.used.set(used);
+        if run.trust == Trust::VariantName && default.is_none() {
+            return run.root.variant.map_or(Value::Unknown, Value::text);
+        }
+        let is_open = sources.is_open || (is_placeholder && run.trust == Trust::NoPlaceholders);
+        Value::one_of(default.into_iter().chain(guess).chain(is_open.then_some(Value::Unknown)))
     }
 
     /// An output of a local module that is called once.
@@ -189,6 +222,11 @@ impl<'a> Instance<'a> {
             Instance::new(self.run, dir, &module, Some(caller)).evaluate(value, &output.path, &[])
         }))
     }
+}
+
+/// Whether a default only fills the place of a value that a pipeline gives.
+fn is_placeholder(default: &Value) -> bool {
+    *default == Value::Null || default.as_str() == Some("") || default.as_items() == Some(&[])
 }
 
 pub struct FileScope<'a> {

@@ -49,12 +49,20 @@ pub fn module_dirs(
     (dirs, may_be_other)
 }
 
-pub fn missing_module(probe: &Probe, dir: &RepoPath, at: &Location) {
-    if !probe.context.tree.is_in_submodule(dir) {
-        let diagnostic = Diagnostic::error(
-            Code::MissingModule,
-            format!("there is no Terraform code in {dir}, which this source names"),
-        );
-        probe.report(diagnostic.at(at).remedy("correct the path, or commit the module"));
+/// Reports a source with no code, unless a submodule or `init` brings that code.
+pub fn missing_module(probe: &Probe, dir: &RepoPath, at: &Location, has_setup: bool) {
+    let tree = probe.context.tree;
+    if tree.is_in_submodule(dir) || dir.parts().any(|part| part == ".terraform") {
+        return;
     }
+    let message = format!("there is no Terraform code in {dir}, which this source names");
+    let diagnostic = if has_setup {
+        Diagnostic::note(Code::MissingModule, message)
+            .remedy("if `setup` does not fetch it, correct the path or commit the module")
+    } else {
+        Diagnostic::error(Code::MissingModule, message).remedy(
+            "correct the path, commit the module, or fetch it with `setup` in tfripple.yaml",
+        )
+    };
+    probe.report(diagnostic.at(at));
 }

@@ -1,11 +1,14 @@
 //! Where a root module's variables get their values.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::module::Module;
+use crate::discover::layout::is_auto_var_file;
 use crate::discover::reading::Probe;
 use crate::hcl::syntax::Expr;
 use crate::hcl::{self, Document, EmptyScope, Fields, JsonKind, Scope, Value};
-use crate::model::RepoPath;
+use crate::model::{Location, RepoPath};
 
 /// The values of a root module's variables, apart from their defaults.
 #[derive(Debug, Default)]
@@ -32,6 +35,43 @@ impl VariableSources {
         }
     }
 
+    /// Adds the `TF_VAR_` entries of a unit's `env`.
+    pub fn give_environment(&mut self, env: &BTreeMap<String, String>, module: &Module) {
+        let texts =
+            env.iter().filter_map(|(name, text)| Some((name.strip_prefix("TF_VAR_")?, text)));
+        for (name, text) in texts {
+            self.give_text(name, text, module);
+        }
+    }
+
+    /// Adds a value that arrives as text, as from `-var`. The variable's type says how it is read.
+    pub fn give_text(&mut self, name: &str, text: &str, module: &Module) {
+        let kind = module.variables.get(name).and_then(|it| it.item.body.attribute("type"));
+        let as_text = Value::text(text);
+        let value = match kind.map(|kind| &kind.value) {
+            None => Some(as_text),
+            Some(Expr::Reference(kind)) if kind.root == "string" => Some(as_text),
+            Some(Expr::Reference(kind)) if kind.root == "bool" => {
+                as_text.to_bool().map(Value::Bool)
+            }
+            Some(Expr::Reference(kind)) if kind.root == "number" => {
+                as_text.to_number().map(Value::written_number)
+            }
+            Some(_) => values_in(&hcl::parse(&format!("value = {text}\n"))).field("value").cloned(),
+        };
+        self.given.insert(name.into(), value.unwrap_or(Value::Unknown));
+    }
+
+    /// The variables of `module` that have no default and are surely given no value.
+    pub fn unset(&self, module: &Module) -> BTreeMap<String, Location> {
+        let unset = module.variables.iter().filter(|(name, variable)| {
+            !self.is_open
+                && !self.given.contains_key(name.as_str())
+                && variable.item.body.attribute("default").is_none()
+        });
+        unset.map(|(name, variable)| (name.to_string(), variable.at(variable.item.line))).collect()
+    }
+
     pub fn guess(&mut self, values: &Fields) {
         add_alternatives(&mut self.guessed, values);
     }
@@ -42,11 +82,6 @@ fn add_alternatives(known: &mut Fields, more: &Fields) {
         let joined = Value::one_of(known.remove(name).into_iter().chain([value.clone()]));
         known.insert(name.clone(), joined);
     }
-}
-
-pub fn is_auto_var_file(name: &str) -> bool {
-    let name = name.strip_suffix(".json").unwrap_or(name);
-    name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }
 
 /// The var files that the engine loads from `dir` by itself, in its order.

@@ -3,33 +3,21 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::module::{Declared, Module, load_module};
-use super::scope::{Caller, Instance, Repetition, Run, Trust};
+use super::module::{Declared, load_module};
+use super::scope::{Caller, Instance, Repetition, Root, Run, Trust, Used};
 use super::sites::repeat_of;
 use super::source::{missing_module, module_dirs};
 use super::uses::{UseKind, gather_reads};
-use super::variables::VariableSources;
 use crate::discover::reading::{Probe, record_paths};
-use crate::discover::state::{Backend, read_addresses};
-use crate::hcl;
+use crate::discover::state::{Backend, read_addresses, says_nothing};
 use crate::hcl::syntax::Block;
+use crate::hcl::{self, Budget};
 use crate::model::{
     InputRole, Location, MatchRule, ModuleStep, ProviderNeed, Reader, ReaderKind, RepoPath,
     StateAddress, VersionPin,
 };
-
-pub struct Root<'a> {
-    /// The engine's working directory.
-    pub dir: &'a RepoPath,
-    /// The directory whose files Terragrunt copies over it; else the same.
-    pub overlay: &'a RepoPath,
-    pub module: &'a Arc<Module>,
-    pub workspace: Option<&'a str>,
-    pub is_tofu: bool,
-    pub variables: &'a VariableSources,
-}
 
 /// One instance of a block that reads state, and where it may look.
 #[derive(Clone, Debug)]
@@ -48,48 +36,54 @@ pub struct Analysis {
     pub readers: Vec<StateReader>,
     /// The readers again, with no trust in the defaults of root variables.
     pub retried_readers: Vec<StateReader>,
+    /// The readers again, with the variant's name for each variable that has no value.
+    pub readers_by_variant: Vec<StateReader>,
+    pub workspace_use: Option<Location>,
     pub called: Vec<RepoPath>,
     pub providers: Vec<ProviderNeed>,
     pub required_versions: Vec<VersionPin>,
     pub has_unseen_code: bool,
     declares_readers: bool,
+    names_paths: bool,
+    used: Used,
 }
 
 pub fn analyse(probe: &Probe, root: &Root) -> Analysis {
-    let walk = |probe: &Probe, trust| {
-        let run = Run {
-            probe,
-            root,
-            trust,
-            used_default: Cell::new(false),
-            used_side_file: Cell::new(false),
-        };
-        let instance = Instance::new(&run, root.dir.clone(), root.module, None);
-        let mut walker = Walker::default();
-        walker.visit(&instance, true);
-        walker.found.backend = instance
-            .module
-            .backend
-            .as_ref()
-            .map(|backend| Backend::declared_by(&backend.item, &instance.scope(&backend.path)));
-        (walker.found, run.used_default.get(), run.used_side_file.get())
-    };
-    let (mut found, used_default, used_side_file) = walk(probe, Trust::DefaultsAndSideFiles);
-    if used_side_file && !found.readers.is_empty() {
-        let without = walk(&probe.fork(), Trust::Defaults).0.readers;
-        let rests_on_side_file = |reader: &&mut StateReader| {
-            without.iter().all(|other| other.addresses != reader.addresses)
-        };
-        found
-            .readers
-            .iter_mut()
-            .filter(rests_on_side_file)
-            .for_each(|reader| reader.rule = MatchRule::SideFile);
+    let mut found = walk(probe, root, Trust::DefaultsAndSideFiles);
+    let readers_with = |trust| walk(&probe.fork(), root, trust).readers;
+    if found.used.side_file && !found.readers.is_empty() {
+        let without = readers_with(Trust::Defaults);
+        for reader in &mut found.readers {
+            if without.iter().all(|other| other.addresses != reader.addresses) {
+                reader.rule = MatchRule::SideFile;
+            }
+        }
     }
-    if used_default && found.declares_readers {
-        found.retried_readers = walk(&probe.fork(), Trust::SideFiles).0.readers;
+    if found.used.default && found.declares_readers {
+        found.retried_readers = readers_with(Trust::SideFiles);
+    }
+    let mut addresses = found.readers.iter().flat_map(|reader| &reader.addresses);
+    if root.variant.is_some() && addresses.any(|address| says_nothing(&address.key)) {
+        found.readers_by_variant = readers_with(Trust::VariantName);
+    }
+    if found.used.placeholder && found.names_paths {
+        // Only the paths widen. A state key with an empty prefix stays as exact as it was.
+        let budget = Budget::default();
+        let widening = Probe::new(probe.context, &budget, probe.mounts);
+        walk(&widening, root, Trust::NoPlaceholders);
+        probe.replay(&widening.finish());
     }
     found
+}
+
+fn walk(probe: &Probe, root: &Root, trust: Trust) -> Analysis {
+    let run = Run { probe, root, trust, used: Cell::default() };
+    let instance = Instance::new(&run, root.dir.clone(), root.module, None);
+    let mut walker = Walker::default();
+    walker.visit(&instance, true);
+    let backend = instance.module.backend.as_ref();
+    let backend = backend.map(|it| Backend::declared_by(&it.item, &instance.scope(&it.path)));
+    Analysis { backend, used: run.used.get(), ..walker.found }
 }
 
 #[derive(Default)]
@@ -99,6 +93,7 @@ struct Walker {
     varies: FxHashMap<RepoPath, bool>,
     calls: Vec<ModuleStep>,
     ancestors: Vec<RepoPath>,
+    absent_dirs: FxHashSet<RepoPath>,
 }
 
 impl Walker {
@@ -109,8 +104,13 @@ impl Walker {
             instance.run.probe.replay(&module.log);
             self.found.providers.extend_from_slice(&module.providers);
             self.found.required_versions.extend_from_slice(&module.required_versions);
+            if self.found.workspace_use.is_none() {
+                self.found.workspace_use = module.workspace_use();
+            }
         }
-        let mut varies = visit_sites(instance) || !module.readers.is_empty();
+        let names_paths = visit_sites(instance);
+        let mut varies = names_paths || !module.readers.is_empty();
+        self.found.names_paths |= names_paths;
         self.found.declares_readers |= !module.readers.is_empty();
         for block in module.readers.values().filter(|_| is_live) {
             self.visit_reader(instance, block);
@@ -184,7 +184,11 @@ impl Walker {
             probe.own(&dir, InputRole::Module, Some(&at));
             if module.files.is_empty() {
                 self.found.has_unseen_code = true;
-                missing_module(probe, &dir, &at);
+                // Several modules below one absent directory have one cause.
+                let absent = dir.ancestors().take_while(|it| !probe.context.tree.exists(it)).last();
+                if self.absent_dirs.insert(absent.unwrap_or_else(|| dir.clone())) {
+                    missing_module(probe, &dir, &at, instance.run.root.has_setup);
+                }
             }
             if !self.varies.contains_key(&dir) {
                 self.found.called.push(dir.clone());

@@ -110,3 +110,27 @@ impl Arguments {
         ));
     }
 }
+
+/// Whether a hook runs `workspace select`, or `extra_arguments` sets `TF_WORKSPACE`.
+pub fn chooses_workspace(section: &Section) -> bool {
+    let words = section.get("execute").and_then(Value::as_items).unwrap_or_default();
+    words.iter().filter_map(Value::to_text).any(|word| word.contains("workspace"))
+        || section.get("env_vars").is_some_and(|env| env.field("TF_WORKSPACE").is_some())
+}
+
+/// Records the paths and globs of `extra_atlantis_dependencies`, which start at the unit's `dir`.
+pub fn record_extra_dependencies(probe: &Probe, layer: &Layer, dir: &RepoPath) {
+    for (list, at) in &layer.extra_dependencies {
+        let lists = list.alternatives().iter();
+        let items = lists.flat_map(|list| list.as_items().unwrap_or(&[Value::Unknown]));
+        for place in items.flat_map(|item| probe.places(item, dir, at)) {
+            if let Place::Inside(path) = place {
+                // The unit's own directory is no glob, whatever its name holds.
+                let base =
+                    dir.ancestors().find(|above| path.starts_with(above)).unwrap_or_default();
+                let rest = path.below(&base).unwrap_or_default();
+                probe.watch(&base, rest, rest.contains(['*', '?', '[', '{']), at);
+            }
+        }
+    }
+}

@@ -64,7 +64,7 @@ pub fn call(scope: &FileScope, name: &str, args: &[Value], at: &Location) -> Opt
             args.iter().for_each(|arg| record_paths(probe, arg, "command", &[dir], at));
             Value::Unknown
         }
-        ("get_env", [_, default]) => Value::one_of([default.clone(), Value::Unknown]),
+        ("get_env", [name, default @ ..]) => get_env(session, name, default.first()),
         ("get_terraform_commands_that_need_vars", _) => {
             commands(&["apply", "console", "destroy", "import", "plan", "push", "refresh"])
         }
@@ -79,6 +79,20 @@ pub fn call(scope: &FileScope, name: &str, args: &[Value], at: &Location) -> Opt
         }
         _ => return call_file_function(probe, scope, &scope.dir, at, name, args),
     }))
+}
+
+/// What the unit's `env` gives is certain. Any other variable may be set or not.
+fn get_env(session: &Session, name: &Value, default: Option<&Value>) -> Value {
+    if let Some(name) = name.as_str() {
+        let rules = &session.probe.context.config.units;
+        if rules.iter().any(|rule| rule.env.contains_key(name)) {
+            session.used_unit.set(true);
+        }
+        if let Some(text) = session.probe.env.get(name) {
+            return Value::text(text);
+        }
+    }
+    Value::one_of(default.cloned().into_iter().chain([Value::Unknown]))
 }
 
 /// The directories that "the include" may mean in this file.

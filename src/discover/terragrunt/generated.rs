@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::layer::{Layer, Section};
-use crate::discover::layout::is_code;
+use crate::discover::layout::{is_auto_var_file, is_code};
 use crate::discover::reading::Probe;
-use crate::discover::terraform::{CodeFile, ModuleFile, is_auto_var_file, values_in};
+use crate::discover::terraform::{CodeFile, ModuleFile, values_in};
 use crate::hcl::{self, Document, JsonKind, Value};
 
 /// Each file's block, name and possible texts.

@@ -38,6 +38,8 @@ pub struct Layer {
     pub sections: Vec<Section>,
     pub uses: Vec<(RepoPath, OutputUse)>,
     pub input_origins: Vec<(Name, OutputUse)>,
+    /// The local `extra_atlantis_dependencies` of this file and of each that it includes.
+    pub extra_dependencies: Vec<(Value, Location)>,
     /// The real paths of the files that it includes.
     pub included: Vec<RepoPath>,
     /// The `dependency` blocks of files that it reads with `read_terragrunt_config`.
@@ -119,6 +121,7 @@ impl Layer {
         self.inputs_at = self.inputs_at.take().or(parent.inputs_at);
         self.uses.extend(parent.uses);
         self.input_origins.extend(parent.input_origins);
+        self.extra_dependencies.extend(parent.extra_dependencies);
         self.included.extend(parent.included);
         self.borrowed.extend(parent.borrowed);
         self.reads_through |= parent.reads_through;

@@ -140,6 +140,10 @@ impl FileScope<'_> {
                 .unwrap_or_default(),
             ..Layer::default()
         };
+        if let Some(local) = self.definitions.get("extra_atlantis_dependencies") {
+            let at = Location::new(self.real, local.line);
+            layer.extra_dependencies.push((self.local(&local.name), at));
+        }
         for attribute in &self.body.attributes {
             match (attribute.name.as_str(), self.value(&attribute.value)) {
                 ("remote_state", value) => layer.sections.extend(self.section_from(

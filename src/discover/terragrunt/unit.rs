@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::arguments::Arguments;
+use super::arguments::{Arguments, chooses_workspace, record_extra_dependencies};
 use super::dependencies::dependencies;
 use super::generated::{generated_files, generated_values};
 use super::layer::{Layer, Section};
@@ -104,15 +104,25 @@ pub fn examine(probe: &Probe, candidate: &mut Candidate, values: Option<&Value>)
     let roots = if sources.is_empty() { vec![real_dir.clone()] } else { sources };
     candidate.unit.module = Some(roots[0].clone()).filter(|_| !may_be_remote && roots.len() == 1);
     find_locks(probe, candidate, &real_dir, &roots, terraform);
+    record_extra_dependencies(probe, &layer, &dir);
+    if layer.sections.iter().any(chooses_workspace) {
+        candidate.unit.doubts.assumes_default_workspace = false;
+    }
+    let has_setup = !candidate.unit.setup.is_empty();
     for root in &roots {
         let module = match terraform.filter(|_| *root != real_dir) {
-            Some(section) => sourced_module(probe, root, &section.at).overlaid(&own.files),
+            Some(section) => {
+                sourced_module(probe, root, &section.at, has_setup).overlaid(&own.files)
+            }
             None => own.clone(),
         };
         let module = module.overlaid(&generated);
         let arguments = Arguments::of(probe, &layer, &[&dir, root]);
         let mut variables = VariableSources::default();
         variables.give(layer.attributes.get("inputs").unwrap_or(&Value::Null));
+        // Terragrunt sets no `TF_VAR_` for an input that the environment has already.
+        variables.give_environment(&candidate.unit.env, &module);
+        variables.is_open |= layer.is_incomplete;
         arguments.give_environment(&mut variables);
         candidate.give_var_files(
             probe,
@@ -177,10 +187,10 @@ fn sources(probe: &Probe, terraform: Option<&Section>, dir: &RepoPath) -> (Vec<R
     (dirs, may_be_remote)
 }
 
-fn sourced_module(probe: &Probe, dir: &RepoPath, at: &Location) -> Arc<Module> {
+fn sourced_module(probe: &Probe, dir: &RepoPath, at: &Location, has_setup: bool) -> Arc<Module> {
     probe.own(dir, InputRole::Module, Some(at));
     if !probe.context.tree.exists(dir) {
-        missing_module(probe, dir, at);
+        missing_module(probe, dir, at, has_setup);
     }
     load_module(probe, dir)
 }

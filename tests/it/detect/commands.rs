@@ -28,6 +28,7 @@ fn affected_gives_waves_and_reasons() {
         rules,
         json!({
             "id": "rules", "dir": "rules", "tool": "terragrunt", "engine": null, "workspace": null, "stage": null,
+            "variant": null, "run": {"workspace": null, "backend_config": [], "var_files": [], "vars": {}, "env": {}},
             "wave": 1, "needs": ["vpc"], "after": [], "reasons": [{"kind": "upstream", "unit": "vpc"}],
         })
     );

@@ -41,6 +41,7 @@ fn each_wave_is_a_matrix_and_removed_units_come_last() {
         job.matrix("wave-1"),
         [json!({
             "id": "rules", "dir": "rules", "tool": "terragrunt", "workspace": "", "stage": "prod", "environment": "production",
+            "plan_environment": "", "runs_on": "", "values": {},
             "name": "rules", "count": 1, "slug": "rules-b25df75bd204", "batch": "w1-1.j0.m256.b25df75bd204",
         })]
     );

@@ -91,6 +91,13 @@ fn fault(text: &str) -> Option<String> {
                 got["waves"], got["removed"], ran.stderr
             ));
         }
+        for (id, run) in want["run"].as_object().into_iter().flatten() {
+            let unit = got["units"].as_array().unwrap().iter().find(|unit| unit["id"] == **id);
+            let got = &unit.unwrap()["run"];
+            if run.as_object().unwrap().iter().any(|(key, value)| got[key] != *value) {
+                return Some(format!("{id} is run with {got}"));
+            }
+        }
     }
     let texts = |key: &str| {
         want[key]
@@ -110,12 +117,17 @@ fn fault(text: &str) -> Option<String> {
         .map(|text| format!("says `{text}`: {said}")))
 }
 
-fn hold(prefixes: &[&str]) {
+fn names() -> Vec<String> {
     let files =
         fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/cases")).unwrap();
     let names = files.filter_map(|file| {
         Some(file.unwrap().file_name().to_str()?.strip_suffix(".txt")?.to_owned())
     });
+    names.collect()
+}
+
+fn hold(prefixes: &[&str]) {
+    let names = names().into_iter();
     let names: Vec<_> =
         names.filter(|name| prefixes.iter().any(|prefix| name.starts_with(prefix))).collect();
     assert!(!names.is_empty());
@@ -132,6 +144,22 @@ fn inputs_select_their_units() {
 #[test]
 fn edges_select_and_order_dependents() {
     hold(&["atlantis-", "config-", "order-", "stack-", "state-"]);
+}
+
+#[test]
+fn units_get_their_settings_or_say_why_not() {
+    hold(&["env-"]);
+}
+
+#[test]
+fn every_case_is_run() {
+    let prefixes = "input lock quiet saved atlantis config order stack state env removed";
+    for name in names() {
+        assert!(
+            prefixes.split(' ').any(|prefix| name.starts_with(&format!("{prefix}-"))),
+            "{name}"
+        );
+    }
 }
 
 #[test]

@@ -1,20 +1,16 @@
 //! Fits waves into a fixed number of matrices, each with a limited number of jobs.
-//!
-//! A job's credentials and environment follow its stage, so no job holds units of two stages.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::batch::{Batch, digest};
+use super::batch::Batch;
+use super::job::{Job, JobKind, deal};
+use super::spill::{in_destroy_order, spill};
 use super::{Purpose, Schedule};
 use crate::discover::Discovery;
-use crate::graph::connected;
 use crate::model::{Unit, UnitId};
-
-/// The most jobs in one of GitHub's matrices.
-pub const MAX_JOBS: usize = 256;
 
 /// All that is to be run.
 pub struct Work<'a> {
@@ -24,58 +20,42 @@ pub struct Work<'a> {
     pub removed: Vec<&'a Unit>,
 }
 
-pub struct Job<'a> {
-    pub batch: Batch,
-    /// In the order to run them. They wait for no other job of their matrix.
-    pub units: Vec<&'a Unit>,
-}
-
-impl<'a> Job<'a> {
-    pub fn stage(&self) -> Option<&'a str> {
-        stage_of(&self.units)
-    }
-
-    /// A name that is safe for an artifact, and that no other job of the run has.
-    pub fn slug(&self) -> String {
-        let safe = |c: char| if c.is_ascii_alphanumeric() { c } else { '-' };
-        let id: String = self.units[0].id.as_str().chars().map(safe).collect();
-        let tail = id[id.len().saturating_sub(48)..].trim_matches('-');
-        format!("{}-{:012x}", if tail.is_empty() { "unit" } else { tail }, self.batch.digest)
-    }
-}
-
-/// Only removed units can be of several stages. The first of them to go is of the last stage.
-fn stage_of<'a>(units: &[&'a Unit]) -> Option<&'a str> {
-    units.iter().find_map(|unit| unit.stage.as_deref())
-}
-
 impl<'a> Work<'a> {
-    /// Splits the waves into at most `limit` runs of waves, or says how many it takes.
+    /// Splits the waves into runs that take at most `limit` matrices, or says how many it takes.
     pub fn fold(&self, limit: usize) -> Result<Vec<Range<usize>>, usize> {
         let mut spans = self.fewest_spans();
-        if spans.len() > limit {
-            return Err(spans.len());
+        let mut taken: usize = spans.iter().map(|span| self.fewest_matrices(span.clone())).sum();
+        if taken > limit {
+            return Err(taken);
         }
-        while spans.len() < limit {
+        let for_removed = self.removed_matrices(1).len().saturating_sub(1);
+        loop {
             let longest = spans.iter().cloned().enumerate().max_by_key(|(_, span)| span.len());
             let Some((position, span)) = longest.filter(|(_, span)| span.len() > 1) else { break };
             let middle = span.start + span.len() / 2;
-            spans.splice(position..=position, [span.start..middle, middle..span.end]);
+            let halves = [span.start..middle, middle..span.end];
+            taken += halves.iter().map(|half| self.fewest_matrices(half.clone())).sum::<usize>();
+            taken -= self.fewest_matrices(span);
+            if taken + for_removed > limit {
+                break;
+            }
+            spans.splice(position..=position, halves);
         }
         Ok(spans)
     }
 
-    /// A wave joins those before it unless one of its units waits for another stage's among them.
+    /// A wave joins those before it unless one of its units waits for one there of another kind.
     fn fewest_spans(&self) -> Vec<Range<usize>> {
         let mut spans: Vec<Range<usize>> = Vec::new();
-        let mut stages = FxHashMap::<&UnitId, &Option<String>>::default();
-        let (mut named, mut grouped) = (BTreeSet::new(), BTreeSet::new());
+        let mut kinds = FxHashMap::<&UnitId, JobKind>::default();
+        let (mut stages, mut grouped) = (BTreeSet::new(), BTreeSet::new());
         for wave in 0..self.schedule.waves.len() {
             let units = self.units(wave..wave + 1);
             let crosses = |unit: &&Unit| {
-                let differs = |stage: &&Option<String>| **stage != unit.stage;
-                let by_edge = self.upstreams(unit).filter_map(|id| stages.get(id)).any(differs);
-                let by_stage = unit.stage.is_some() && named.iter().any(differs);
+                let differs = |kind: &JobKind| *kind != JobKind::of(&[unit]);
+                let by_edge = self.upstreams(unit).filter_map(|id| kinds.get(id)).any(differs);
+                let by_stage =
+                    unit.stage.as_ref().is_some_and(|own| stages.iter().any(|it| *it != own));
                 let by_group = unit.order_group.is_some() && grouped.iter().any(differs);
                 by_edge || (self.schedule.purpose == Purpose::Apply && (by_stage || by_group))
             };
@@ -83,19 +63,48 @@ impl<'a> Work<'a> {
                 Some(span) if !units.iter().any(crosses) => span.end += 1,
                 _ => {
                     spans.push(wave..wave + 1);
-                    (stages, named, grouped) = Default::default();
+                    kinds.clear();
+                    stages.clear();
+                    grouped.clear();
                 }
             }
             for unit in units {
-                stages.insert(&unit.id, &unit.stage);
-                named.extend(unit.stage.is_some().then_some(&unit.stage));
-                grouped.extend(unit.order_group.map(|_| &unit.stage));
+                kinds.insert(&unit.id, JobKind::of(&[unit]));
+                stages.extend(&unit.stage);
+                if unit.order_group.is_some() {
+                    grouped.insert(JobKind::of(&[unit]));
+                }
             }
         }
         spans
     }
 
-    /// The jobs of one matrix: at most `max_jobs`, but at least one for each stage.
+    /// How many matrices a run of waves takes with one job of each kind.
+    pub fn fewest_matrices(&self, waves: Range<usize>) -> usize {
+        spill(self.jobs(waves, 1)).len()
+    }
+
+    /// The matrices of a run of waves. There are several only where no batching can make one do.
+    pub fn matrices(&self, waves: Range<usize>, max_jobs: usize) -> Vec<Vec<Job<'a>>> {
+        let jobs = self.jobs(waves.clone(), max_jobs);
+        if self.fewest_matrices(waves) > 1 { spill(jobs) } else { vec![jobs] }
+    }
+
+    /// The matrices of the removed units, in the order to destroy them.
+    pub fn removed_matrices(&self, max_jobs: usize) -> Vec<Vec<Job<'a>>> {
+        let jobs = self.removed_jobs(max_jobs);
+        let layers = match self.schedule.purpose {
+            Purpose::Apply => in_destroy_order(jobs),
+            Purpose::Plan => vec![jobs],
+        };
+        if spill(self.removed_jobs(1)).len() > 1 {
+            layers.into_iter().flat_map(spill).collect()
+        } else {
+            layers
+        }
+    }
+
+    /// The jobs of a run of waves: at most `max_jobs`, but at least one of each kind.
     pub fn jobs(&self, waves: Range<usize>, max_jobs: usize) -> Vec<Job<'a>> {
         let units = self.units(waves.clone());
         let mut pairs = pairs(&units, |unit| self.upstreams(unit).collect());
@@ -113,8 +122,9 @@ impl<'a> Work<'a> {
     }
 
     pub fn removed_jobs(&self, max_jobs: usize) -> Vec<Job<'a>> {
-        let pairs =
+        let mut pairs =
             pairs(&self.removed, |unit| unit.edges.iter().map(|edge| &edge.upstream).collect());
+        pairs.retain(|(one, other)| self.removed[*one].job == self.removed[*other].job);
         deal(&self.removed, pairs, None, max_jobs)
     }
 
@@ -148,42 +158,4 @@ fn pairs<'a>(
         pairs.extend(upstreams(unit).iter().filter_map(|id| Some((position, *positions.get(id)?))));
     }
     pairs
-}
-
-/// Keeps paired units in one job, and spreads the rest evenly.
-fn deal<'a>(
-    units: &[&'a Unit],
-    pairs: Vec<(usize, usize)>,
-    waves: Option<Range<usize>>,
-    max_jobs: usize,
-) -> Vec<Job<'a>> {
-    let at =
-        |positions: &[usize]| positions.iter().map(|position| units[*position]).collect::<Vec<_>>();
-    let sets = connected(units.len(), pairs.into_iter());
-    let total = sets.len();
-    let mut by_stage = BTreeMap::<_, Vec<_>>::new();
-    for set in sets {
-        by_stage.entry(stage_of(&at(&set))).or_default().push(set);
-    }
-    let spare = max_jobs.saturating_sub(by_stage.len());
-    let mut members = Vec::new();
-    for sets in by_stage.values() {
-        let share = if total <= max_jobs {
-            sets.len()
-        } else {
-            sets.len().min(1 + spare * sets.len() / total)
-        };
-        for job in 0..share {
-            let mut positions =
-                sets[job * sets.len() / share..(job + 1) * sets.len() / share].concat();
-            positions.sort_unstable();
-            members.push(positions);
-        }
-    }
-    members.sort_unstable();
-    let job = |(job, positions): (usize, &Vec<usize>)| {
-        let units = at(positions);
-        Job { batch: Batch { waves: waves.clone(), job, max_jobs, digest: digest(&units) }, units }
-    };
-    members.iter().enumerate().map(job).collect()
 }
