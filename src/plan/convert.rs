@@ -1,34 +1,41 @@
 //! Says what a parsed plan means, once its secrets are known.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::secrets::known::without_keys;
-use super::secrets::redact::{Names, Side, marks_any};
-use super::{
-    Action, FailedCheck, Invocation, Masker, Mode, OutputChange, Plan, Redacted, ResourceChange,
-    json,
-};
+use super::address::without_keys;
+use super::drift::{DriftReader, IgnoredDrift};
+use super::json;
+use super::model::{FailedCheck, Invocation, Mode, OutputChange, Plan, ResourceChange};
+use super::secrets::mask::Masker;
+use super::secrets::redact::{Names, Side};
+use super::sides::{Sides, visible_path};
+use super::value::Redacted;
 
-pub fn convert(source: &json::Plan, mode: Mode, masker: &Masker) -> serde_json::Result<Plan> {
+pub fn convert(
+    source: &json::Plan,
+    mut mode: Mode,
+    ignored: &IgnoredDrift,
+    masker: &Masker,
+) -> serde_json::Result<Plan> {
     let errored = source.errored == Some(true);
-    let acting = source.resources().filter(|resource| does_something(resource));
+    if mode == Mode::Normal && !errored && looks_refresh_only(source) {
+        mode = Mode::RefreshOnly;
+    }
+    let drift = DriftReader::new(source, mode, ignored, masker);
     let mut plan = Plan {
         mode,
         errored,
         incomplete: !errored && source.complete == Some(false),
         updates_state: false,
-        resources: resources(acting, masker)?,
+        resources: resources(source, &drift, masker)?,
         outputs: outputs(source, masker)?,
-        drift: drift(source, masker)?,
+        drift: drift.drift()?,
         invocations: invocations(source, masker)?,
         failed_checks: failed_checks(source, masker),
         data_blocks: data_blocks(source, masker)?,
     };
-    if mode == Mode::Normal && !errored && looks_refresh_only(source, &plan) {
-        plan.mode = Mode::RefreshOnly;
-    }
     plan.updates_state =
         source.applyable == Some(true) && plan.resources.is_empty() && !plan.has_changes();
     Ok(plan)
@@ -36,124 +43,56 @@ pub fn convert(source: &json::Plan, mode: Mode, masker: &Masker) -> serde_json::
 
 /// A normal plan lists every resource, if only as a no-op. One that lists none has drift only when
 /// the resources are gone from the code too, and then Terraform does not call it applyable.
-fn looks_refresh_only(source: &json::Plan, plan: &Plan) -> bool {
+fn looks_refresh_only(source: &json::Plan) -> bool {
+    let code = &source.configuration.root_module;
     source.resources().next().is_none()
-        && !plan.drift.is_empty()
         && source.applyable != Some(false)
-        && plan.drift.iter().any(|change| {
-            let address = without_keys(&change.address);
-            change.action != Action::Destroy || source.configuration.root_module.declares(&address)
+        && source.drifted().any(|drift| {
+            drift.change.actions != ["delete"]
+                || code.resource(&without_keys(&drift.address)).is_some()
         })
 }
 
-fn does_something(resource: &json::Resource) -> bool {
-    resource.mode != "ephemeral"
-        && (resource.change.actions != ["no-op"]
-            || resource.change.importing.is_some()
-            || resource.previous_address.as_ref().is_some_and(|from| *from != resource.address))
-}
-
-fn action(actions: &[String]) -> Action {
-    Action::from_engine(&actions.join(","))
-}
-
-fn sides(change: &json::Change, masker: &Masker) -> serde_json::Result<(Redacted, Redacted)> {
-    let (before, after) = (change.before.parse()?, change.after.parse()?);
-    let marks = [&change.before_sensitive.parse()?, &change.after_sensitive.parse()?];
-    let unknown = &change.after_unknown.parse()?;
-    Ok((
-        Side { marks, ..Side::plain(&before) }.redact(masker),
-        Side { value: &after, was: Some(&before), unknown, marks }.redact(masker),
-    ))
-}
-
-fn resources<'a>(
-    source: impl Iterator<Item = &'a json::Resource<'a>>,
+fn resources(
+    source: &json::Plan,
+    drift: &DriftReader,
     masker: &Masker,
 ) -> serde_json::Result<Vec<ResourceChange>> {
     let mut names = Names::default();
-    let changes = source.map(|resource| {
-        let change = &resource.change;
-        let (before, after) = sides(change, masker)?;
-        let moved_from = resource.previous_address.as_ref().filter(|a| **a != resource.address);
-        let forced_by = change.replace_paths.iter().map(|path| visible_path(path, &before, &after));
-        Ok(ResourceChange {
+    let changes = source.resources().filter(|it| it.does_something()).map(|resource| {
+        let sides = Sides::parse(&resource.address, &resource.change, masker)?;
+        let (before, after) = (sides.redacted_before(masker), sides.redacted_after(masker));
+        let forcing = resource.change.replace_paths.iter();
+        let mut change = ResourceChange {
             address: names.distinct(masker.mask_address(&resource.address)),
             deposed: resource.deposed.clone(),
-            action: action(&change.actions),
-            moved_from: moved_from.map(|address| masker.mask_address(address)),
-            imported: change.importing.is_some(),
+            action: resource.change.action(),
+            moved_from: resource.moved_from().map(|address| masker.mask_address(address)),
+            imported: resource.change.importing.is_some(),
             reason: resource.action_reason.clone(),
-            forced_by: forced_by.collect(),
-            relevant: false,
+            forced_by: forcing.map(|path| visible_path(path, &before, &after)).collect(),
             before,
             after,
-        })
+            ..ResourceChange::default()
+        };
+        drift.hide_untouched(&resource.address, &mut change)?;
+        Ok(change)
     });
     changes.collect()
 }
 
-/// Spells a path as far as either side shows it, since a key within a hidden value is secret too.
-fn visible_path(steps: &[Value], before: &Redacted, after: &Redacted) -> String {
-    let mut path = String::new();
-    let mut sides = [Some(before), Some(after)];
-    for step in steps {
-        sides = sides.map(|side| match (side?, step) {
-            (Redacted::Object(fields), Value::String(key)) => fields.get(key),
-            (Redacted::List(items), _) => items.get(usize::try_from(step.as_u64()?).ok()?),
-            _ => None,
-        });
-        match step {
-            _ if sides == [None, None] && !path.is_empty() => break,
-            Value::String(key) => path = super::path_to_key(&path, key),
-            index => path = format!("{path}[{}]", index.as_u64().unwrap_or_default()),
-        }
-    }
-    path
-}
-
-fn drift(source: &json::Plan, masker: &Masker) -> serde_json::Result<Vec<ResourceChange>> {
-    let mut read: BTreeMap<&str, Vec<&[Value]>> = BTreeMap::new();
-    for relevant in &source.relevant_attributes {
-        read.entry(&relevant.resource).or_default().push(&relevant.attribute);
-    }
-    let acting: BTreeSet<_> = source
-        .resources()
-        .filter(|resource| does_something(resource))
-        .map(|r| &r.address)
-        .collect();
-    let drifted = || source.resource_drift.iter().filter(|drift| drift.change.actions != ["no-op"]);
-    let mut changes = resources(drifted(), masker)?;
-    for (change, drift) in changes.iter_mut().zip(drifted()) {
-        let (before, after) = (drift.change.before.parse()?, drift.change.after.parse()?);
-        let addresses = [drift.address.as_ref(), &without_keys(&drift.address)];
-        let mut paths = addresses.iter().filter_map(|address| read.get(*address)).flatten();
-        change.relevant = acting.contains(&drift.address)
-            || paths.any(|path| after.is_null() || follow(&before, path) != follow(&after, path));
-    }
-    Ok(changes)
-}
-
-fn follow<'a>(value: &'a Value, path: &[Value]) -> &'a Value {
-    path.iter().fold(value, |value, step| match (step.as_str(), step.as_u64()) {
-        (Some(key), _) => &value[key],
-        (_, Some(index)) => &value[index as usize],
-        _ => value,
-    })
-}
-
 fn outputs(source: &json::Plan, masker: &Masker) -> serde_json::Result<Vec<OutputChange>> {
     let changes = source.outputs().map(|(name, change)| {
-        let (before, after) = sides(change, masker)?;
+        let sides = Sides::parse(&format!("output.{name}"), change, masker)?;
+        let after = sides.redacted_after(masker);
         let planned = source.planned_values.as_ref().and_then(|values| values.outputs.get(name));
         let value_type = planned.and_then(|output| output.r#type).filter(|_| !after.is_masked());
         Ok(OutputChange {
             name: name.clone(),
-            action: action(&change.actions),
-            sensitive: marks_any(&change.before_sensitive.parse()?)
-                || marks_any(&change.after_sensitive.parse()?),
+            action: change.action(),
+            sensitive: sides.is_marked(),
             value_type: value_type.map(|raw| raw.get().to_owned()),
-            before,
+            before: sides.redacted_before(masker),
             after,
         })
     });
@@ -196,9 +135,8 @@ fn data_blocks(
 }
 
 fn failed_checks(source: &json::Plan, masker: &Masker) -> Vec<FailedCheck> {
-    let instances = source.checks.iter().flat_map(|check| match check.instances.is_empty() {
-        true => std::slice::from_ref(check),
-        false => &check.instances,
+    let instances = source.checks.iter().flat_map(|check| {
+        if check.instances.is_empty() { std::slice::from_ref(check) } else { &check.instances }
     });
     let failed = instances.filter(|check| matches!(check.status.as_str(), "fail" | "error"));
     let checks = failed.map(|check| {

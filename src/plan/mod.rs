@@ -1,7 +1,9 @@
 //! Reads a plan's JSON into a form that holds no secret, and compares such forms.
 
+mod address;
 mod convert;
 mod diff;
+mod drift;
 pub mod guard;
 mod json;
 mod model;
@@ -9,11 +11,13 @@ mod noise;
 mod pattern;
 mod read;
 mod secrets;
+mod sides;
 mod value;
 
-pub use diff::{AttributeChange, attribute_changes};
+pub use diff::{AttributeChange, Hunk, Remark, attribute_changes, hunks};
 pub use model::*;
+pub use noise::means_the_same;
 pub use read::{MAX_PLAN_BYTES, ReadError, check_size, learn_secrets, read, read_outputs};
 pub use secrets::known::KnownSecrets;
 pub use secrets::mask::Masker;
-pub use value::{MASK, Redacted, UNKNOWN, path_to_key};
+pub use value::{MASK, Redacted, UNKNOWN};

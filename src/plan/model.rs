@@ -96,10 +96,20 @@ pub struct ResourceChange {
     /// In drift: it explains a change that the plan makes.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub relevant: bool,
+    /// In drift: the attribute paths that explain a planned change.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<String>,
+    /// In drift: the attributes that drifted, and whose values the engine would not print.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unshown: Vec<String>,
     #[serde(default, skip_serializing_if = "Redacted::is_null")]
     pub before: Redacted,
     #[serde(default, skip_serializing_if = "Redacted::is_null")]
     pub after: Redacted,
+    /// In a preview: the attributes that an upstream's unknown output makes unknown, as the unit's
+    /// own change would set them if that output kept its value.
+    #[serde(default, skip_serializing_if = "Redacted::is_null")]
+    pub own_edit: Redacted,
 }
 
 impl ResourceChange {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::convert::convert;
+use super::drift::IgnoredDrift;
 use super::secrets::collect::collect;
 use super::secrets::redact::Side;
 use super::{KnownSecrets, Masker, Plan, Redacted, json};
@@ -45,7 +46,7 @@ pub fn check_size(bytes: u64) -> Result<(), ReadError> {
 pub fn read(bytes: &[u8], hints: &KnownSecrets, masker: &mut Masker) -> Result<Plan, ReadError> {
     let plan = parse(bytes)?;
     collect(&plan, hints, masker)
-        .and_then(|()| convert(&plan, hints.mode, masker))
+        .and_then(|()| convert(&plan, hints.mode, &IgnoredDrift::default(), masker))
         .map_err(|_| ReadError::Value)
 }
 
@@ -67,10 +68,11 @@ pub fn read_outputs(
     let mut values = Vec::new();
     for (name, output) in outputs {
         let value = output.value.parse().map_err(|_| ReadError::Value)?;
-        if output.sensitive {
+        let is_secret = output.sensitive && !masker.exemptions().names(&format!("output.{name}"));
+        if is_secret && !masker.exemptions().has(&value) {
             masker.add_value(&value);
         }
-        values.push((name, value, Value::Bool(output.sensitive)));
+        values.push((name, value, Value::Bool(is_secret)));
     }
     let redacted = values.into_iter().map(|(name, value, mark)| {
         (name, Side { marks: [&mark; 2], ..Side::plain(&value) }.redact(masker))
@@ -79,10 +81,10 @@ pub fn read_outputs(
 }
 
 fn syntax(error: serde_json::Error) -> ReadError {
-    match error.is_eof() {
-        true => ReadError::Truncated,
-        false => ReadError::Malformed { line: error.line(), column: error.column() },
+    if error.is_eof() {
+        return ReadError::Truncated;
     }
+    ReadError::Malformed { line: error.line(), column: error.column() }
 }
 
 fn parse(bytes: &[u8]) -> Result<json::Plan<'_>, ReadError> {

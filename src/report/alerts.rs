@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::facts::{Kind, Status, Unit};
 use super::gather::Run;
+use super::in_use;
 use crate::diagnostic::Severity;
 use crate::model::UnitId;
 use crate::plan::{Action, OutputChange};
@@ -23,6 +24,7 @@ pub enum AlertKind {
     Replace,
     Removed,
     OutputStillRead,
+    StillInUse,
     Waiting,
     Mocks,
     Check,
@@ -67,6 +69,15 @@ pub fn alerts<'a>(run: &Run<'a>, units: &[Unit<'a>]) -> Vec<Alert<'a>> {
         if run.kind == Kind::Plan {
             of_plan(unit, &mut alerts);
         }
+    }
+    if run.kind == Kind::Plan {
+        alerts.extend(in_use::find(units).into_iter().map(|found| Alert {
+            subject: Some(found.address),
+            names:
+                [found.user.as_str()].iter().chain(&found.holders).map(|it| (*it).into()).collect(),
+            message: found.output.map(str::to_owned),
+            ..Alert::new(AlertKind::StillInUse, vec![found.owner])
+        }));
     }
     for removed in &run.manifest.removed {
         let is_left = units

@@ -1,15 +1,8 @@
 //! The text of a unit's diff, and how it shrinks.
 
-use std::fmt::Write;
-
+use super::attributes::{lines, one_line};
 use super::facts::{Output, Resource, Unit};
-use super::markdown::clip;
-use crate::plan::{Action, AttributeChange, Mode, Redacted, UNKNOWN, attribute_changes};
-
-/// Longer values are cut; `--format json` has them whole.
-const VALUE_CHARS: usize = 600;
-/// A change that is longer than this has its two values on a line each.
-const LINE_CHARS: usize = 100;
+use crate::plan::{Action, Mode, ResourceChange, attribute_changes};
 
 /// The most of a value that a table shows.
 pub const CELL_CHARS: usize = 80;
@@ -45,9 +38,18 @@ pub fn changes<'a>(unit: &'a Unit) -> impl Iterator<Item = Block> + 'a {
     let refreshed = unit.drift.iter().filter(|_| unit.mode == Mode::RefreshOnly);
     let invoked = unit.plan.into_iter().flat_map(|plan| &plan.invocations).map(|action| {
         let cause = action.trigger.as_ref().map(|address| format!(", set off by {address}"));
+        let arguments = ResourceChange {
+            action: Action::Create,
+            after: action.config.clone(),
+            ..Default::default()
+        };
         Block {
-            head: format!("! {}  # invoke{}\n", value(&action.address), cause.unwrap_or_default()),
-            body: body(&attribute_changes("", &Redacted::Null, &action.config, &[])),
+            head: format!(
+                "! {}  # invoke{}\n",
+                one_line(&action.address),
+                cause.unwrap_or_default()
+            ),
+            body: lines(&arguments.attribute_changes(), &[]),
         }
     });
     // The table of outputs says all there is to say of the others.
@@ -85,22 +87,27 @@ fn resource(resource: Resource) -> Block {
     notes.extend(resource.reason());
     notes.extend(change.deposed.iter().map(|key| format!("deposed object {key}")));
     notes.extend(change.moved_from.iter().map(|address| format!("moved from {address}")));
-    notes.extend(
-        (change.imported && change.action != Action::NoOp).then(|| "imported first".into()),
-    );
+    if change.imported && change.action != Action::NoOp {
+        notes.push("imported first".into());
+    }
     let head = format!(
         "{} {}  # {}\n",
         sign(&change.action),
-        value(&change.address),
-        value(&notes.join("; "))
+        one_line(&change.address),
+        one_line(&notes.join("; "))
     );
     let attributes = resource.attributes();
-    let body = match change.action {
+    let mut body = match change.action {
         Action::Update if attributes.is_empty() => {
             "#     only a value's type or sensitivity changes\n".into()
         }
-        _ => body(&attributes),
+        _ => lines(&attributes, &[]),
     };
+    let own_edit = lines(&change.own_edit_changes(), &[]);
+    if !own_edit.is_empty() {
+        body += "#     Within what is not known yet, and with the upstreams' present outputs:\n";
+        body += &own_edit;
+    }
     Block { head, body }
 }
 
@@ -108,11 +115,17 @@ fn drifted(resource: Resource) -> Block {
     let change = resource.0;
     let is_gone = change.action == Action::Destroy;
     let what = if is_gone { "deleted" } else { "changed" };
-    let effect = if change.relevant { "; explains a planned change" } else { "" };
-    Block {
-        head: format!("  {}  # {what} outside Terraform{effect}\n", value(&change.address)),
-        body: if is_gone { String::new() } else { body(&resource.attributes()) },
+    // Where single attributes explain a change, their own lines say so.
+    let is_cause = change.relevant && change.causes.is_empty();
+    let effect = if is_cause { "; explains a planned change" } else { "" };
+    let head = format!("  {}  # {what} outside Terraform{effect}\n", one_line(&change.address));
+    let mut body =
+        if is_gone { String::new() } else { lines(&resource.attributes(), &change.causes) };
+    if !change.unshown.is_empty() {
+        let names = one_line(&change.unshown.join(", "));
+        body += &format!("!     {names}  # values left out, as the plan does not depend on them\n");
     }
+    Block { head, body }
 }
 
 fn output(output: &Output) -> Block {
@@ -120,69 +133,17 @@ fn output(output: &Output) -> Block {
     let head = format!(
         "{} output.{}  # {}\n",
         sign(&change.action),
-        value(output.name),
-        value(output.action)
+        one_line(output.name),
+        one_line(output.action)
     );
-    let attributes = attribute_changes("value", &change.before, output.value, &[]);
+    let attributes = attribute_changes("value", &change.before, output.value);
     let body = match change.action {
         Action::Update if attributes.is_empty() => {
             "#     only its type or sensitivity changes\n".into()
         }
-        _ => body(&attributes),
+        _ => lines(&attributes, &[]),
     };
     Block { head, body }
-}
-
-fn body(attributes: &[AttributeChange]) -> String {
-    let is_computed = |change: &&AttributeChange| {
-        change.before.is_none()
-            && change.after.as_deref() == Some(UNKNOWN)
-            && !change.forces_replacement
-    };
-    let (computed, others): (Vec<_>, Vec<_>) = attributes.iter().partition(is_computed);
-    let mut text = String::new();
-    others.into_iter().for_each(|change| attribute(change, &mut text));
-    for names in computed.chunks(5) {
-        let names: Vec<_> = names.iter().map(|change| value(&change.path)).collect();
-        let _ = writeln!(text, "+     {} = {UNKNOWN}", names.join(", "));
-    }
-    text
-}
-
-fn attribute(change: &AttributeChange, text: &mut String) {
-    let path = value(&change.path);
-    let note = if change.forces_replacement { "  # forces replacement" } else { "" };
-    let _ = match (&change.before, &change.after) {
-        (Some(before), Some(after)) if before.len() + after.len() <= LINE_CHARS => {
-            writeln!(text, "!     {path} = {before} → {after}{note}")
-        }
-        (Some(before), Some(after)) => {
-            let [before, after] = from_difference(before, after, VALUE_CHARS);
-            writeln!(text, "-     {path} = {before}\n+     {path} = {after}{note}")
-        }
-        (Some(before), None) => writeln!(text, "-     {path} = {}{note}", value(before)),
-        (None, Some(after)) => writeln!(text, "+     {path} = {}{note}", value(after)),
-        (None, None) => writeln!(text, "      {path} ={note}"),
-    };
-    for line in &change.lines {
-        let (sign, line) = line.split_at_checked(1).unwrap_or((" ", line));
-        let _ = writeln!(text, "{sign}       {}", value(line));
-    }
-}
-
-fn value(text: &str) -> String {
-    clip(text, VALUE_CHARS).replace('\n', "\\n")
-}
-
-/// Cuts two values to `chars` each, such that their first difference shows.
-pub fn from_difference(before: &str, after: &str, chars: usize) -> [String; 2] {
-    let shared = before.chars().zip(after.chars()).take_while(|(a, b)| a == b).count();
-    let is_long = before.len().max(after.len()) > chars;
-    let skipped = if is_long && before != after { shared.saturating_sub(chars / 2) } else { 0 };
-    [before, after].map(|text| {
-        let start = text.char_indices().nth(skipped).map_or(text.len(), |(index, _)| index);
-        format!("{}{}", if skipped > 0 { "…" } else { "" }, clip(&text[start..], chars))
-    })
 }
 
 /// Takes every block, but no more attributes than `bytes` could show.

@@ -10,7 +10,6 @@ use super::counts::Counts;
 use crate::model::{Location, UnitId};
 use crate::plan::{
     Action, AttributeChange, FailedCheck, Mode, OutputChange, Plan, Redacted, ResourceChange,
-    attribute_changes,
 };
 use crate::wire::manifest::{Finding, ProviderChange};
 use crate::wire::result::Difference;
@@ -229,7 +228,7 @@ impl<'a> Resource<'a> {
     pub fn attributes(self) -> Vec<AttributeChange> {
         match self.0.action {
             Action::NoOp | Action::Forget => Vec::new(),
-            _ => attribute_changes("", &self.0.before, &self.0.after, &self.0.forced_by),
+            _ => self.0.attribute_changes(),
         }
     }
 
@@ -263,7 +262,7 @@ impl<'a> Resource<'a> {
 
 impl Serialize for Resource<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Resource", 9)?;
+        let mut fields = serializer.serialize_struct("Resource", 12)?;
         fields.serialize_field("address", &self.0.address)?;
         fields.serialize_field("deposed", &self.0.deposed)?;
         fields.serialize_field("action", self.action())?;
@@ -272,7 +271,10 @@ impl Serialize for Resource<'_> {
         fields.serialize_field("moved_from", &self.0.moved_from)?;
         fields.serialize_field("imported", &self.0.imported)?;
         fields.serialize_field("relevant", &self.0.relevant)?;
+        fields.serialize_field("causes", &self.0.causes)?;
+        fields.serialize_field("unshown", &self.0.unshown)?;
         fields.serialize_field("attributes", &self.attributes())?;
+        fields.serialize_field("own_edit", &self.0.own_edit_changes())?;
         fields.end()
     }
 }

@@ -7,7 +7,7 @@ use super::counts::Counts;
 use super::facts::{Facts, Kind, Output, Reader, Resource, Status, Summary, Unit};
 use crate::diagnostic::Severity;
 use crate::model::UnitId;
-use crate::plan::{Action, Mode, OutputChange, Plan};
+use crate::plan::{Action, Mode, OutputChange, Plan, means_the_same};
 use crate::wire::manifest::{Expected, Finding, Manifest, OutputReader};
 use crate::wire::result::{self, UnitResult};
 
@@ -235,11 +235,16 @@ fn output<'a>(change: &'a OutputChange, readers: &'a [OutputReader]) -> Output<'
 }
 
 /// Terraform offers to write the state of every unit that reads another's, on every refresh-only
-/// plan, though nothing differs. That is no drift.
+/// plan, though nothing differs. That is no drift, and nor is an output whose `null` became `{}`.
 fn ignore_state_update(unit: &mut Unit) {
-    if unit.status == Status::Changed && unit.plan.is_some_and(|plan| plan.updates_state) {
-        (unit.status, unit.has_changes) = (Status::Unchanged, false);
+    let Some(plan) = unit.plan.filter(|_| unit.status == Status::Changed) else { return };
+    let refreshes = plan.mode == Mode::RefreshOnly && !plan.drift.is_empty();
+    let acts = refreshes || !unit.resources.is_empty() || !plan.invocations.is_empty();
+    if !acts && plan.changed_outputs().all(|it| means_the_same(&it.before, &it.after)) {
+        unit.status = Status::Unchanged;
+        unit.has_changes = false;
         unit.summary.clear();
+        unit.outputs.clear();
     }
 }
 

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::blocks::{self, Block, CELL_CHARS};
 use super::counts::Counts;
+use super::excerpt::first_edit;
 use super::facts::{Facts, Kind, Status, Unit};
 use super::graph::mermaid;
 use crate::model::UnitId;
@@ -189,7 +190,7 @@ fn output_rows<'a>(units: &'a [Unit]) -> Vec<OutputRow<'a>> {
         };
         let [before, after] =
             [&output.before, &output.after].map(|v| v.as_deref().unwrap_or(UNKNOWN));
-        let [before, after] = blocks::from_difference(before, after, CELL_CHARS);
+        let [before, after] = first_edit(before, after, CELL_CHARS);
         OutputRow {
             units: same.iter().map(|(unit, _)| *unit).collect(),
             name: output.name,

@@ -4,13 +4,18 @@
 //! of that as fits, laid out for the templates.
 
 mod alerts;
+mod attributes;
 mod blocks;
 pub mod comment;
 mod counts;
+#[cfg(test)]
+mod diff_tests;
+mod excerpt;
 mod facts;
 mod fit;
 mod gather;
 mod graph;
+mod in_use;
 mod layout;
 mod markdown;
 mod page;

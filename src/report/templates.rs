@@ -5,8 +5,8 @@ use minijinja::value::{Serde, Value};
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, context};
 
 use super::facts::{Facts, Kind};
-use super::markdown;
 use super::page::Page;
+use super::{excerpt, markdown};
 
 macro_rules! built_in {
     ($($name:literal),*) => {
@@ -81,6 +81,10 @@ impl Templates {
         environment.add_filter("cell", |value: &Value| safe(spelt(value).replace('|', "\\|")));
         environment.add_filter("clip", |text: &str, chars: usize| {
             markdown::clip(text, chars).into_owned()
+        });
+        environment.add_filter("unlike", |text: &str, other: &str, chars: usize| {
+            let [shown, _] = excerpt::first_edit(text, other, chars);
+            shown
         });
         environment.add_filter("fence", |text: &str, language: &str, prefix: Option<&str>| {
             safe(markdown::fence(text, language, prefix.unwrap_or_default()))

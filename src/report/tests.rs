@@ -68,8 +68,19 @@ fn plan_with_copies(mut plan: Value, secret: &str, copy: &str) -> Value {
     plan
 }
 
+pub(super) struct Rendered {
+    pub comment: String,
+    facts: String,
+    stored: String,
+}
+
 /// The comment, the JSON and the result.
 fn everything_shown(plan: &Value) -> String {
+    let Rendered { comment, facts, stored } = rendered(plan, 60_000);
+    comment + &facts + &stored
+}
+
+pub(super) fn rendered(plan: &Value, bytes: usize) -> Rendered {
     let plan =
         plan::read(plan.to_string().as_bytes(), &KnownSecrets::default(), &mut Masker::default());
     let (unit, origin) = ("unit".into(), Origin::default());
@@ -89,8 +100,8 @@ fn everything_shown(plan: &Value) -> String {
     let facts = gather(run);
     let stored = serde_json::to_string(&results[0]).unwrap();
     assert_eq!(UnitResult::parse(stored.as_bytes()).unwrap(), results[0]);
-    let comment = render(&facts, &Templates::new(Vec::new()).unwrap(), 60_000, false).unwrap();
-    [comment, serde_json::to_string(&facts).unwrap(), stored].concat()
+    let comment = render(&facts, &Templates::new(Vec::new()).unwrap(), bytes, false).unwrap();
+    Rendered { comment, facts: serde_json::to_string(&facts).unwrap(), stored }
 }
 
 proptest! {

@@ -1,48 +1,80 @@
 //! Gathers a plan's secrets, so that their unmarked copies can be hidden too.
 
-use serde_json::{Result, Value};
+use serde_json::Result;
 
 use super::known::KnownSecrets;
+use super::marked::{MarkFinder, MarkedValue};
 use super::mask::Masker;
-use crate::plan::json::{self, Lazy};
+use super::previous;
+use crate::plan::address::without_keys;
+use crate::plan::json;
 
-pub fn collect(plan: &json::Plan, hints: &KnownSecrets, masker: &mut Masker) -> Result<()> {
+pub fn collect(plan: &json::Plan, known: &KnownSecrets, masker: &mut Masker) -> Result<()> {
     let root = &plan.configuration.root_module;
     for (name, variable) in &plan.variables {
         let declared = root.variables.get(name).is_some_and(|declared| declared.sensitive);
-        if declared || hints.all_variables_secret || hints.secret_variables.contains(name) {
+        if declared || known.all_variables_secret || known.secret_variables.contains(name) {
             masker.add_value(&variable.value.parse()?);
         }
     }
     literals(root, masker)?;
-    for output in plan.prior_state.values.outputs.values().filter(|output| output.sensitive) {
-        masker.add_value(&output.value.parse()?);
+    remote_outputs(&plan.prior_state, known, masker)?;
+
+    let marked = marked_in_plan(plan, masker)?;
+    for exempt in marked.iter().filter(|marked| marked.is_exempt) {
+        masker.exemptions_mut().add(&exempt.value);
     }
-    state(&plan.prior_state.values.root_module, hints, masker)?;
-    for change in plan.changes() {
-        let (mut sides, mut masks) = (
-            vec![change.before, change.after],
-            vec![change.before_sensitive, change.after_sensitive],
-        );
-        sides.dedup_by(|a, b| a.text() == b.text());
-        masks.dedup_by(|a, b| a.text() == b.text());
-        for side in sides {
-            masks.iter().try_for_each(|mask| marked(side, *mask, masker))?;
+    for marked in marked.iter().filter(|marked| !marked.is_exempt) {
+        if !(masker.exemptions().has(&marked.value) && may_inherit_mark(marked, root)?) {
+            masker.add_value(&marked.value);
         }
-    }
-    for invocation in &plan.action_invocations {
-        marked(invocation.config_values, invocation.config_sensitive, masker)?;
     }
     if masker.knows_secrets() {
-        let mut found = Vec::new();
-        for change in plan.changes().filter(|change| change.before.text() != change.after.text()) {
-            if change.before.text() != "null" && change.after.text() != "null" {
-                counterparts(&change.before.parse()?, &change.after.parse()?, masker, &mut found);
-            }
-        }
-        found.iter().for_each(|text| masker.add_text(text));
+        previous::replaced(plan, masker)?.iter().for_each(|text| masker.add_text(text));
     }
     Ok(())
+}
+
+fn marked_in_state(state: &json::State, finder: &mut MarkFinder) -> Result<()> {
+    for (name, output) in state.values.outputs.iter().filter(|(_, output)| output.sensitive) {
+        finder.add_output(name, &output.value.parse()?);
+    }
+    for resource in state.values.root_module.all_resources() {
+        finder.add(&resource.address, resource.values, resource.sensitive_values)?;
+    }
+    Ok(())
+}
+
+fn marked_in_plan(plan: &json::Plan, masker: &Masker) -> Result<Vec<MarkedValue>> {
+    let mut finder = MarkFinder::new(masker.exemptions());
+    marked_in_state(&plan.prior_state, &mut finder)?;
+    for (address, change) in plan.changes() {
+        let mut sides = vec![change.before, change.after];
+        let mut marks = vec![change.before_sensitive, change.after_sensitive];
+        sides.dedup_by(|a, b| a.text() == b.text());
+        marks.dedup_by(|a, b| a.text() == b.text());
+        for side in sides {
+            marks.iter().try_for_each(|marks| finder.add(&address, side, *marks))?;
+        }
+    }
+    for action in &plan.action_invocations {
+        finder.add(&action.address, action.config_values, action.config_sensitive)?;
+    }
+    Ok(finder.found)
+}
+
+/// Whether a mark may have come from something that the code refers to. One on an attribute that
+/// the provider computes, such as a `random_password`'s result, is the attribute's own.
+fn may_inherit_mark(marked: &MarkedValue, code: &json::Module) -> Result<bool> {
+    if marked.address.starts_with("output.") {
+        return Ok(true);
+    }
+    let (Some(block), Some(attribute)) =
+        (code.resource(&without_keys(&marked.address)), &marked.attribute)
+    else {
+        return Ok(false);
+    };
+    Ok(block.expressions.parse()?[attribute].to_string().contains("\"references\""))
 }
 
 /// The constants that the code gives to sensitive variables and outputs.
@@ -63,69 +95,16 @@ fn literals(module: &json::Module, masker: &mut Masker) -> Result<()> {
     Ok(())
 }
 
-fn state(module: &json::StateModule, hints: &KnownSecrets, masker: &mut Masker) -> Result<()> {
-    for resource in &module.resources {
-        marked(resource.values, resource.sensitive_values, masker)?;
-        // This data source copies every output of the other state and marks none.
-        if resource.r#type == "terraform_remote_state" {
-            let values = resource.values.parse()?;
-            for (name, value) in values["outputs"].as_object().into_iter().flatten() {
-                if !hints.shows(&resource.address, name) {
-                    masker.add_value(value);
-                }
+/// A `terraform_remote_state` copies every output of the other state, and marks none.
+fn remote_outputs(state: &json::State, known: &KnownSecrets, masker: &mut Masker) -> Result<()> {
+    let resources = state.values.root_module.all_resources();
+    for reader in resources.iter().filter(|it| it.r#type == "terraform_remote_state") {
+        let values = reader.values.parse()?;
+        for (name, value) in values["outputs"].as_object().into_iter().flatten() {
+            if !known.shows(&reader.address, name) {
+                masker.add_value(value);
             }
         }
-    }
-    module.child_modules.iter().try_for_each(|child| state(child, hints, masker))
-}
-
-fn marked(value: Lazy, mask: Lazy, masker: &mut Masker) -> Result<()> {
-    fn walk(value: &Value, mask: &Value, masker: &mut Masker) {
-        match mask {
-            Value::Bool(true) => masker.add_value(value),
-            Value::Array(masks) => {
-                masks.iter().enumerate().for_each(|(index, mask)| walk(&value[index], mask, masker))
-            }
-            Value::Object(masks) => {
-                masks.iter().for_each(|(key, mask)| walk(&value[key], mask, masker))
-            }
-            _ => {}
-        }
-    }
-    if mask.may_mark() {
-        walk(&value.parse()?, &mask.parse()?, masker);
     }
     Ok(())
-}
-
-/// Finds what stands, on the other side of a change, where an unmarked secret does. When an
-/// upstream's password is rotated, that is the only way to know the reader's old one.
-fn counterparts(before: &Value, after: &Value, masker: &Masker, found: &mut Vec<String>) {
-    match (before, after) {
-        (Value::String(before), Value::String(after)) if before != after => {
-            found.extend(counterpart(before, after, masker));
-            found.extend(counterpart(after, before, masker));
-        }
-        (Value::Array(before), Value::Array(after)) if before.len() == after.len() => {
-            before.iter().zip(after).for_each(|(a, b)| counterparts(a, b, masker, found));
-        }
-        (Value::Object(before), Value::Object(after)) => {
-            before.iter().for_each(|(key, a)| {
-                counterparts(a, after.get(key).unwrap_or(&Value::Null), masker, found)
-            });
-        }
-        _ => {}
-    }
-}
-
-/// The part of `other` that takes the place of the secrets in `text`; all of it, if unsure.
-fn counterpart(text: &str, other: &str, masker: &Masker) -> Option<String> {
-    let spans = masker.secrets_in(text);
-    let (first, last) = (spans.first()?, spans.last()?);
-    if masker.secrets_in(other).len() >= spans.len() {
-        return None;
-    }
-    let part = other.strip_prefix(&text[..first.start]);
-    let part = part.and_then(|rest| rest.strip_suffix(&text[last.end..]));
-    Some(part.unwrap_or(other).to_owned())
 }

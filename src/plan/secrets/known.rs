@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::config::ReportSettings;
 use crate::discover::Discovery;
 use crate::model::{Reader, ReaderKind, Unit};
-use crate::plan::Mode;
+use crate::plan::address::without_keys;
+use crate::plan::model::Mode;
 
 /// The default suits a plan whose unit is unknown: it hides all that was read from other states.
 #[derive(Clone, Debug, Default)]
@@ -108,22 +109,4 @@ fn block_address(reader: &Reader) -> Option<String> {
             reader.calls.iter().map(|call| format!("module.{}.", call.name)).collect();
         format!("{modules}data.terraform_remote_state.{}", reader.name)
     })
-}
-
-/// `module.a["x"].b.c[0]` gives `module.a.b.c`.
-pub(in crate::plan) fn without_keys(address: &str) -> String {
-    let mut bare = String::new();
-    let (mut in_key, mut quoted, mut escaped) = (false, false, false);
-    for c in address.chars() {
-        match c {
-            _ if escaped => escaped = false,
-            '\\' if quoted => escaped = true,
-            '"' if in_key => quoted = !quoted,
-            '[' if !quoted => in_key = true,
-            ']' if !quoted => in_key = false,
-            _ if !in_key => bare.push(c),
-            _ => {}
-        }
-    }
-    bare
 }

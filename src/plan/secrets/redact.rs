@@ -90,10 +90,10 @@ impl<'a> Side<'a> {
         // Masking must not make a change look like none.
         let was = self.was.and_then(Value::as_str);
         let hides_change = was.is_some_and(|was| was != text && masker.mask(was) == masked);
-        match masked == MASK || hides_change {
-            true => self.hidden(),
-            false => Redacted::String(masked.into_owned()),
+        if masked == MASK || hides_change {
+            return self.hidden();
         }
+        Redacted::String(masked.into_owned())
     }
 }
 

@@ -13,9 +13,11 @@ use regex::Regex;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use serde_json::Value;
 
+use super::exemptions::Exemptions;
 use super::finder::{ANYWHERE_LENGTH, Finder, WORD_LENGTH, merged};
 use crate::config::ReportSettings;
 use crate::plan::value::MASK;
+use crate::yaml;
 
 /// The secrets known so far. Reading a plan adds that plan's.
 #[derive(Clone, Default)]
@@ -26,6 +28,7 @@ pub struct Masker {
     /// Some text has a space, at which it may be wrapped.
     has_phrases: bool,
     patterns: Vec<Regex>,
+    exemptions: Exemptions,
     addresses_only: bool,
     finder: OnceLock<Finder>,
 }
@@ -39,7 +42,16 @@ impl std::fmt::Debug for Masker {
 impl Masker {
     pub fn new(settings: &ReportSettings) -> Self {
         let patterns = settings.redact.iter().filter_map(|text| Regex::new(text).ok()).collect();
-        Self { patterns, addresses_only: settings.addresses_only, ..Self::default() }
+        let exemptions = Exemptions::new(&[]);
+        Self { patterns, exemptions, addresses_only: settings.addresses_only, ..Self::default() }
+    }
+
+    pub(in crate::plan) fn exemptions(&self) -> &Exemptions {
+        &self.exemptions
+    }
+
+    pub(super) fn exemptions_mut(&mut self) -> &mut Exemptions {
+        &mut self.exemptions
     }
 
     /// No value at all may be shown, so neither may the engine's own plan text.
@@ -47,7 +59,8 @@ impl Masker {
         self.addresses_only
     }
 
-    /// Hides `secret`, each of its lines, the strings in it if it is JSON, and its usual encodings.
+    /// Hides `secret`, each of its lines, the strings in it if it is JSON or YAML, and its usual
+    /// encodings.
     pub fn add_secret(&mut self, secret: &str) {
         if self.texts.contains(secret) {
             return;
@@ -60,6 +73,8 @@ impl Masker {
             && let Ok(value) = serde_json::from_str(secret)
         {
             self.add_leaves(&value);
+        } else if secret.contains(": ") || secret.starts_with("- ") || secret.contains("\n- ") {
+            self.add_yaml(secret);
         }
         // The engines print a text of several lines indented, line by line.
         let lines = secret.lines().map(str::trim).filter(|line| *line != secret);
@@ -161,6 +176,21 @@ impl Masker {
             self.texts.insert(text.to_owned());
             self.has_phrases |= text.contains(' ');
             self.finder.take();
+        }
+    }
+
+    /// Hides the scalars of each document in `text` that is a YAML map or list.
+    fn add_yaml(&mut self, text: &str) {
+        let rules = yaml::Rules { repeated_keys: true, later_documents: true };
+        let documents =
+            text.split("\n---").filter_map(|document| yaml::parse(document, rules).ok());
+        let mut pending: Vec<_> = documents.filter(|node| node.as_str().is_none()).collect();
+        while let Some(node) = pending.pop() {
+            pending.extend(node.items().iter().cloned());
+            pending.extend(node.entries().iter().map(|entry| entry.value.clone()));
+            if let Some(scalar) = node.as_str() {
+                self.add_secret(scalar);
+            }
         }
     }
 

@@ -1,0 +1,87 @@
+//! What differs between two redacted values, attribute by attribute.
+
+mod align;
+mod identity;
+mod pairing;
+#[cfg(test)]
+mod tests;
+mod walk;
+
+pub use align::{Hunk, hunks};
+use rustc_hash::FxHashSet;
+pub use walk::{AttributeChange, Remark};
+use walk::{Spot, Walk};
+
+use super::model::{Action, ResourceChange};
+use super::pattern::COPIES;
+use super::value::Redacted;
+
+/// The changes of the value at `path`.
+pub fn attribute_changes(path: &str, before: &Redacted, after: &Redacted) -> Vec<AttributeChange> {
+    let mut walk = Walk::new(&[]);
+    walk.value(&Spot::at(path), before, after);
+    walk.changes
+}
+
+impl ResourceChange {
+    /// The changes of its attributes. Those that force a replacement come first.
+    pub fn attribute_changes(&self) -> Vec<AttributeChange> {
+        let mut changes = self.changes_to(&self.before, &self.after);
+        changes.sort_by_key(|change| !change.forces_replacement);
+        changes
+    }
+
+    fn changes_to(&self, before: &Redacted, after: &Redacted) -> Vec<AttributeChange> {
+        let mut top = Spot::at("");
+        top.is_whole = self.action != Action::Update;
+        let identity = identity::describe_resource(before, after);
+        if !identity.is_empty() {
+            top.within.push(identity);
+        }
+        let mut walk = Walk::new(&self.forced_by);
+        if [before, after].iter().all(|side| matches!(side, Redacted::Object(_) | Redacted::Null)) {
+            walk.fields(&top, before, after);
+        } else {
+            walk.value(&top, before, after);
+        }
+        mark_copies(&mut walk.changes);
+        walk.changes
+    }
+
+    /// The changes of [`Self::own_edit`] that [`Self::attribute_changes`] does not show.
+    pub fn own_edit_changes(&self) -> Vec<AttributeChange> {
+        if self.own_edit.is_null() {
+            return Vec::new();
+        }
+        // A set's items stand elsewhere once they are known, so positions are not compared.
+        let gist = |change: &AttributeChange| {
+            let path = change.path.replace(|c: char| c.is_ascii_digit(), "");
+            (path, change.before.clone(), change.after.clone(), change.lines.clone())
+        };
+        let shown: FxHashSet<_> = self.attribute_changes().iter().map(gist).collect();
+        let before = self.own_edit.keys().map(|key| (key.into(), self.before.field(key).clone()));
+        let mut changes = self.changes_to(&Redacted::Object(before.collect()), &self.own_edit);
+        changes.retain(|change| !change.is_unknown() && !shown.contains(&gist(change)));
+        changes
+    }
+}
+
+/// Marks each change of `tags_all` that only repeats one of `tags`.
+fn mark_copies(changes: &mut [AttributeChange]) {
+    for (copy, original) in COPIES {
+        let gist = |change: &AttributeChange, attribute: &str| {
+            let key =
+                change.path.strip_prefix(attribute).filter(|key| key.starts_with(['.', '[']))?;
+            Some((
+                key.to_owned(),
+                change.before.clone(),
+                change.after.clone(),
+                change.lines.clone(),
+            ))
+        };
+        let originals: FxHashSet<_> = changes.iter().filter_map(|it| gist(it, original)).collect();
+        for change in changes.iter_mut() {
+            change.says_nothing |= gist(change, copy).is_some_and(|it| originals.contains(&it));
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! Walks two values side by side, and lists the innermost ones that differ.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+use super::pairing::{Pair, pair};
+use super::{align, identity};
+use crate::plan::value::{Redacted, UNKNOWN, path_to_key};
+
+/// A longer list of plain values is shown item by item.
+const INLINE_ITEMS: usize = 4;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct AttributeChange {
+    /// `tags.Name`, `ports[0]` or `jsondecode(policy).Version`; empty for the whole value.
+    pub path: String,
+    /// As HCL on one line; `None` where it is null or absent, or `lines` has it.
+    pub before: Option<String>,
+    pub after: Option<String>,
+    /// For a text of several lines: each begins with `+`, `-` or a space, or is `…`.
+    pub lines: Vec<String>,
+    pub forces_replacement: bool,
+    /// What identifies the blocks around it, outermost first: `ingress[0]: from_port = 22`.
+    pub within: Vec<String>,
+    pub remark: Option<Remark>,
+    /// A reader loses nothing without it: an empty value of a new object, or a copy of a tag.
+    #[serde(skip)]
+    pub says_nothing: bool,
+}
+
+impl AttributeChange {
+    pub fn is_unknown(&self) -> bool {
+        self.after.as_deref() == Some(UNKNOWN)
+    }
+}
+
+/// What the two values alone do not tell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Remark {
+    LayoutOnly,
+    LineEndsOnly,
+    MovedFrom(usize),
+    /// A hidden value is compared by its position, so one in a block that moved cannot be.
+    PerhapsUnchanged,
+}
+
+impl fmt::Display for Remark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::LayoutOnly => f.write_str("only the layout of its JSON changes"),
+            Self::LineEndsOnly => f.write_str("only its line ends change"),
+            Self::MovedFrom(old) => write!(f, "moved here from [{old}]"),
+            Self::PerhapsUnchanged => f.write_str("perhaps unchanged"),
+        }
+    }
+}
+
+impl Serialize for Remark {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// Where a walk stands.
+#[derive(Clone, Default)]
+pub struct Spot {
+    path: String,
+    pub within: Vec<String>,
+    /// The object around it comes or goes whole, so its empty attributes say nothing.
+    pub is_whole: bool,
+    is_forced: bool,
+    /// It lies in a JSON text, where even an empty value was written on purpose.
+    is_json: bool,
+    /// A block around it stands at another position than before.
+    is_shifted: bool,
+}
+
+impl Spot {
+    pub fn at(path: &str) -> Self {
+        Self { path: path.to_owned(), ..Self::default() }
+    }
+
+    fn to(&self, path: String) -> Self {
+        Self { path, within: self.within.clone(), ..*self }
+    }
+
+    fn item(&self, index: usize) -> Self {
+        self.to(format!("{}[{index}]", self.path))
+    }
+
+    /// Adds what identifies the block here. `was` is its old position, if that differs.
+    fn described(mut self, fields: &str, was: Option<usize>) -> Self {
+        let was = was.map(|old| format!(" (was [{old}])")).unwrap_or_default();
+        if !fields.is_empty() {
+            self.within.push(format!("{}{was}: {fields}", self.path));
+        } else if !was.is_empty() {
+            self.within.push(format!("{}{was}", self.path));
+        }
+        self
+    }
+}
+
+pub struct Walk<'a> {
+    forced_by: &'a [String],
+    pub changes: Vec<AttributeChange>,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(forced_by: &'a [String]) -> Self {
+        Self { forced_by, changes: Vec::new() }
+    }
+
+    pub fn value(&mut self, spot: &Spot, before: &Redacted, after: &Redacted) {
+        use Redacted::{List, Null, Object};
+        if is_unchanged(spot, before, after) {
+            return;
+        }
+        let is_forced = spot.is_forced || self.forced_by.contains(&spot.path);
+        let spot = &Spot { is_forced, ..spot.clone() };
+        let found = self.changes.len();
+        match (before, after) {
+            (Object(_) | Null, Object(_) | Null) => self.fields(spot, before, after),
+            (List(_), List(_)) => self.items(spot, before.items(), after.items()),
+            (Null, List(items)) | (List(items), Null) if !is_short(items) => {
+                self.items(spot, before.items(), after.items());
+            }
+            (Redacted::String(_) | Null, Redacted::String(_) | Null) => {
+                self.text(spot, before, after);
+            }
+            _ => {}
+        }
+        if self.changes.len() == found {
+            let is_empty = spot.is_whole && !spot.is_json && before.is_empty() && after.is_empty();
+            let is_doubtful = spot.is_shifted
+                && matches!(
+                    (before, after),
+                    (Redacted::Sensitive { .. }, Redacted::Sensitive { .. })
+                );
+            let remark = is_doubtful.then_some(Remark::PerhapsUnchanged);
+            self.push(
+                spot,
+                AttributeChange { says_nothing: is_empty, remark, ..whole(before, after) },
+            );
+        }
+    }
+
+    fn push(&mut self, spot: &Spot, change: AttributeChange) {
+        // The forcing attribute may lie within a value that is shown whole.
+        let is_within = |forcing: &String| {
+            forcing.strip_prefix(&spot.path).is_some_and(|rest| rest.starts_with(['.', '[']))
+        };
+        let forces_replacement = spot.is_forced || self.forced_by.iter().any(is_within);
+        self.changes.push(AttributeChange {
+            path: spot.path.clone(),
+            within: spot.within.clone(),
+            forces_replacement,
+            says_nothing: change.says_nothing && !forces_replacement,
+            ..change
+        });
+    }
+
+    pub fn fields(&mut self, spot: &Spot, before: &Redacted, after: &Redacted) {
+        let mut keys: Vec<_> = before.keys().chain(after.keys()).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        for key in keys {
+            let (old, new) = (before.field(key), after.field(key));
+            if is_unchanged(spot, old, new) {
+                continue;
+            }
+            let mut inner = spot.to(path_to_key(&spot.path, key));
+            // A policy with one statement need not put it in a list.
+            if key == "Statement" {
+                inner = inner.described(&identity::describe_block(old, new, false), None);
+            }
+            self.value(&inner, old, new);
+        }
+    }
+
+    fn items(&mut self, spot: &Spot, before: &[Redacted], after: &[Redacted]) {
+        let has_siblings = after.len() > 1;
+        for pair in pair(before, after) {
+            match pair {
+                Pair::Removed { old } => self.lone_item(spot.item(old), Some(&before[old]), None),
+                Pair::Added { new } => self.lone_item(spot.item(new), None, Some(&after[new])),
+                Pair::Kept { old, new } | Pair::Moved { old, new }
+                    if old == new && !(spot.is_shifted && has_hidden(&after[new])) => {}
+                Pair::Kept { new, .. } if !has_hidden(&after[new]) => {}
+                Pair::Moved { old, new } if !has_hidden(&after[new]) => {
+                    let fields = identity::describe_block(&before[old], &after[new], true);
+                    let remark = Some(Remark::MovedFrom(old));
+                    let change = AttributeChange { remark, ..whole(&before[old], &after[new]) };
+                    self.push(&spot.item(new).described(&fields, None), change);
+                }
+                Pair::Kept { old, new } | Pair::Moved { old, new } | Pair::Changed { old, new } => {
+                    let fields = identity::describe_block(&before[old], &after[new], has_siblings);
+                    let was = (old != new && after[new].keys().next().is_some()).then_some(old);
+                    let mut inner = spot.item(new).described(&fields, was);
+                    inner.is_shifted |= old != new;
+                    self.value(&inner, &before[old], &after[new]);
+                }
+            }
+        }
+    }
+
+    /// An item that is added or removed. It is shown even if it holds nothing.
+    fn lone_item(&mut self, mut spot: Spot, before: Option<&Redacted>, after: Option<&Redacted>) {
+        spot.is_whole = true;
+        let found = self.changes.len();
+        self.value(&spot, before.unwrap_or(&Redacted::Null), after.unwrap_or(&Redacted::Null));
+        if self.changes[found..].iter().all(|change| change.says_nothing) {
+            self.changes.truncate(found);
+            let [before, after] = [before, after].map(|side| side.map(Redacted::to_string));
+            self.push(&spot, AttributeChange { before, after, ..AttributeChange::default() });
+        }
+    }
+
+    fn text(&mut self, spot: &Spot, before: &Redacted, after: &Redacted) {
+        let [old, new] = [before, after].map(|side| match side {
+            Redacted::String(text) => text.as_str(),
+            _ => "",
+        });
+        let decode =
+            |side: &Redacted| if side.is_null() { Some(Redacted::Null) } else { side.decoded() };
+        let mut remark = None;
+        if let (Some(old), Some(new)) = (decode(before), decode(after)) {
+            if old != new {
+                let inner = spot.to(format!("jsondecode({})", spot.path));
+                return self.value(&Spot { is_json: true, ..inner }, &old, &new);
+            }
+            remark = Some(Remark::LayoutOnly);
+        } else if !old.is_empty() && old.replace("\r\n", "\n") == new.replace("\r\n", "\n") {
+            remark = Some(Remark::LineEndsOnly);
+        }
+        if [old, new].iter().any(|text| text.trim_end_matches('\n').contains('\n')) {
+            let lines = align::lines(old, new);
+            self.push(spot, AttributeChange { lines, remark, ..AttributeChange::default() });
+        } else if remark.is_some() {
+            self.push(spot, AttributeChange { remark, ..whole(before, after) });
+        }
+    }
+}
+
+fn is_unchanged(spot: &Spot, before: &Redacted, after: &Redacted) -> bool {
+    before == after && !(spot.is_shifted && has_hidden(after))
+}
+
+fn has_hidden(value: &Redacted) -> bool {
+    value.any(&|part| matches!(part, Redacted::Sensitive { .. }))
+}
+
+fn whole(before: &Redacted, after: &Redacted) -> AttributeChange {
+    let spelt = |value: &Redacted| (!value.is_null()).then(|| value.to_string());
+    AttributeChange { before: spelt(before), after: spelt(after), ..AttributeChange::default() }
+}
+
+fn is_short(items: &[Redacted]) -> bool {
+    let is_plain = |item: &Redacted| match item {
+        Redacted::String(text) => text.len() < 60 && !text.contains('\n'),
+        Redacted::List(_) | Redacted::Object(_) => false,
+        _ => true,
+    };
+    items.len() <= INLINE_ITEMS && items.iter().all(is_plain)
+}

@@ -1,0 +1,82 @@
+//! Finds and edits the innermost values that differ between two states of an object.
+
+use serde_json::Value;
+
+use crate::plan::noise::means_the_same;
+use crate::plan::sides::{Path, follow};
+use crate::plan::value::Redacted;
+
+/// The paths at which `after` really differs from `before`. A list that changes its length is one
+/// such path, unless it is a single block that comes or goes.
+pub fn differing(before: &Value, after: &Value) -> Vec<Path> {
+    let mut found = Vec::new();
+    walk(before, after, &mut Vec::new(), &mut found);
+    found
+}
+
+fn walk(before: &Value, after: &Value, path: &mut Path, found: &mut Vec<Path>) {
+    if before == after {
+        return;
+    }
+    let steps: Vec<Value> = match (before, after) {
+        (Value::Object(_) | Value::Null, Value::Object(_) | Value::Null) => {
+            let keys =
+                [before, after].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys());
+            let mut keys: Vec<_> = keys.collect();
+            keys.sort();
+            keys.dedup();
+            keys.into_iter().map(|key| key.as_str().into()).collect()
+        }
+        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
+            (0..old.len()).map(Value::from).collect()
+        }
+        (Value::Array(old), Value::Array(new))
+            if old.len() + new.len() == 1 && old.iter().chain(new).all(Value::is_object) =>
+        {
+            vec![0.into()]
+        }
+        _ => {
+            if !means_the_same(&Redacted::unmasked(before), &Redacted::unmasked(after)) {
+                found.push(path.clone());
+            }
+            return;
+        }
+    };
+    for step in steps {
+        let [before, after] = [before, after].map(|side| follow(side, std::slice::from_ref(&step)));
+        path.push(step);
+        walk(before, after, path, found);
+        path.pop();
+    }
+}
+
+/// Sets the value at `path` to `null`, if there is one.
+pub fn erase(value: &mut Value, path: &[Value]) {
+    let found = path.iter().try_fold(value, |value, step| match step {
+        Value::String(key) => value.get_mut(key),
+        index => value.get_mut(usize::try_from(index.as_u64()?).ok()?),
+    });
+    if let Some(found) = found {
+        *found = Value::Null;
+    }
+}
+
+/// Hides the value at `path` on both sides of a planned change that leaves it alone.
+pub fn hide_if_unchanged(before: &mut Redacted, after: &mut Redacted, path: &[Value]) {
+    let is_forgotten = after.is_null();
+    let Some(old) = reach(before, path).filter(|old| !old.is_empty()) else { return };
+    match reach(after, path) {
+        Some(new) if new == old => *new = Redacted::Sensitive { changed: false },
+        _ if is_forgotten => {}
+        _ => return,
+    }
+    *old = Redacted::Sensitive { changed: false };
+}
+
+fn reach<'a>(value: &'a mut Redacted, path: &[Value]) -> Option<&'a mut Redacted> {
+    path.iter().try_fold(value, |value, step| match (value, step) {
+        (Redacted::Object(fields), Value::String(key)) => fields.get_mut(key),
+        (Redacted::List(items), _) => items.get_mut(usize::try_from(step.as_u64()?).ok()?),
+        _ => None,
+    })
+}

@@ -1,0 +1,105 @@
+//! The lines of a diff that show one resource's or one output's attributes.
+
+use std::fmt::Write;
+
+use super::excerpt::{edits, limited};
+use super::markdown::clip;
+use crate::plan::{AttributeChange, Remark, UNKNOWN};
+
+/// A change that is longer than this has its two values on a line each.
+const ONE_LINE_CHARS: usize = 100;
+/// The most that is shown of an unchanged line, or of what identifies a block.
+const CONTEXT_CHARS: usize = 300;
+/// How many attributes that are known after apply share a line.
+const UNKNOWNS_IN_A_LINE: usize = 5;
+
+/// The lines for `changes`. Those at the paths in `causes` are said to explain a planned change.
+pub fn lines(changes: &[AttributeChange], causes: &[String]) -> String {
+    let mut text = String::new();
+    let mut unknowns = Vec::new();
+    let mut within: &[String] = &[];
+    for change in changes.iter().filter(|change| !change.says_nothing) {
+        let was_unset = matches!(change.before.as_deref(), None | Some("\"\"" | "[]" | "{}"));
+        let is_plain = !change.forces_replacement && change.within.is_empty();
+        if change.is_unknown() && was_unset && is_plain {
+            unknowns.push(one_line(&change.path));
+            continue;
+        }
+        let shared = within.iter().zip(&change.within).take_while(|(a, b)| a == b).count();
+        for block in &change.within[shared..] {
+            let _ = writeln!(text, "#     {}", one_line(&clip(block, CONTEXT_CHARS)));
+        }
+        within = &change.within;
+        attribute(change, causes.iter().any(|cause| lies_within(&change.path, cause)), &mut text);
+    }
+    for names in unknowns.chunks(UNKNOWNS_IN_A_LINE) {
+        let _ = writeln!(text, "+     {} = {UNKNOWN}", names.join(", "));
+    }
+    text
+}
+
+/// Whether `path` is `outer`, or leads into it: `jsondecode(policy).Sid` lies within `policy`.
+fn lies_within(path: &str, outer: &str) -> bool {
+    let rest = path.trim_start_matches("jsondecode(").strip_prefix(outer);
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[', ')']))
+}
+
+/// A name or a value as one line of a diff.
+pub fn one_line(text: &str) -> String {
+    limited(text).replace('\n', "\\n")
+}
+
+fn attribute(change: &AttributeChange, is_cause: bool, text: &mut String) {
+    let path = one_line(&change.path);
+    let mut remarks = Vec::from_iter(change.remark.map(|remark| remark.to_string()));
+    if change.forces_replacement {
+        remarks.push("forces replacement".to_owned());
+    }
+    if is_cause {
+        remarks.push("explains a planned change".to_owned());
+    }
+    let note =
+        if remarks.is_empty() { String::new() } else { format!("  # {}", remarks.join("; ")) };
+    if change.remark.is_some_and(|remark| remark != Remark::PerhapsUnchanged) {
+        let _ = writeln!(text, "!     {path}{note}");
+        return;
+    }
+    let _ = match (&change.before, &change.after) {
+        (Some(before), Some(after)) if before.len() + after.len() <= ONE_LINE_CHARS => {
+            writeln!(text, "!     {path} = {before} → {after}{note}")
+        }
+        (Some(before), Some(after)) => {
+            let [before, after] = edits(before, after);
+            writeln!(text, "-     {path} = {before}\n+     {path} = {after}{note}")
+        }
+        (Some(before), None) => writeln!(text, "-     {path} = {}{note}", limited(before)),
+        (None, Some(after)) => writeln!(text, "+     {path} = {}{note}", limited(after)),
+        (None, None) => writeln!(text, "      {path} ={note}"),
+    };
+    let is_edit = |line: &String| line.starts_with(['-', '+']);
+    for run in change.lines.chunk_by(|a, b| is_edit(a) == is_edit(b)) {
+        if is_edit(&run[0]) {
+            hunk(run, text);
+            continue;
+        }
+        for line in run {
+            let line = line.strip_prefix(' ').unwrap_or(line);
+            let _ = writeln!(text, "        {}", clip(line, CONTEXT_CHARS));
+        }
+    }
+}
+
+/// Shows removed lines and then added ones. A long line is set against the one that takes its place.
+fn hunk(lines: &[String], text: &mut String) {
+    let with =
+        |sign| -> Vec<_> { lines.iter().filter_map(|line| line.strip_prefix(sign)).collect() };
+    let (removed, added) = (with('-'), with('+'));
+    let pairs: Vec<_> = removed.iter().zip(&added).map(|(old, new)| edits(old, new)).collect();
+    for (side, (sign, lines)) in [('-', removed), ('+', added)].into_iter().enumerate() {
+        for (index, line) in lines.into_iter().enumerate() {
+            let shown =
+                pairs.get(index).map_or_else(|| limited(line), |pair| pair[side].as_str().into());
+            let _ = writeln!(text, "{sign}       {shown}");
+        }
+    }
+}
