@@ -1,26 +1,43 @@
 //! The guard and the comment on the real AWS provider.
 
+mod change;
+mod trial;
+
 mod with_tools {
+    use super::change::Change;
+    use super::trial::{Faults, Trial};
     use crate::run::engines::Tool;
     use crate::support::{Aws, Sandbox, without_network};
 
+    /// The changes that run unless `TFRIPPLE_TEST_AWS` names others, or is `all`.
+    const FEW: &str = "policy-document,rule-unknown-kept";
+
     #[test]
-    fn a_reader_of_an_s3_state_is_applied_after_its_upstream() {
+    fn reviewed_changes_are_applied_and_edits_slipped_in_are_held() {
         without_network(|| {
-            let mut repo = Sandbox::with_engine(Tool::Terraform);
-            let aws = Aws::start(&mut repo);
-            let topic = "resource \"aws_sns_topic\" \"it\" { name = \"alerts\" }\n\
-                         output \"arn\" { value = aws_sns_topic.it.arn }\n";
-            let reader = "output \"arn\" { value = data.terraform_remote_state.up.outputs.arn }\n";
-            repo.commit(&[
-                ("up/main.tf", &(Aws::backend("up") + topic)),
-                ("down/main.tf", &(Aws::backend("down") + &Aws::remote_state("up", "up") + reader)),
-            ]);
+            let wanted = std::env::var("TFRIPPLE_TEST_AWS").unwrap_or_else(|_| FEW.to_owned());
+            let mut changes = Change::all();
+            changes
+                .retain(|change| wanted == "all" || wanted.split(',').any(|it| it == change.name));
+            assert!(!changes.is_empty(), "no change is called {wanted}");
 
-            repo.tfripple(&["plan", "--all"]).success();
-            repo.tfripple(&["apply", "--yes"]).success();
+            let mut home = Sandbox::new();
+            let aws = Aws::start(&mut home);
+            let mut faults = Faults::default();
+            for change in &changes {
+                let mut repo = Sandbox::with_engine(Tool::Terraform);
+                aws.connect(&mut repo);
+                Trial::new(change, &aws, repo, &mut faults).run();
+            }
 
-            assert!(aws.state("down").contains(":alerts"));
+            let Faults { unreviewed_applies, false_holds, secrets_shown } = &faults;
+            let counts = [unreviewed_applies, false_holds, secrets_shown].map(Vec::len);
+            let [applies, holds, secrets] = counts;
+            println!(
+                "{} changes: {applies} unreviewed applies, {holds} false holds, {secrets} secrets shown",
+                changes.len()
+            );
+            assert_eq!(counts, [0; 3], "{faults:#?}");
         });
     }
 }

@@ -1,7 +1,9 @@
 //! The real AWS provider and the S3 backend, against moto on loopback.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::net::TcpStream;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -37,6 +39,7 @@ impl Aws {
 
     /// Points another sandbox at the same moto.
     pub fn connect(&self, sandbox: &mut Sandbox) {
+        shorten_provider(sandbox);
         let url = format!("http://{ADDRESS}");
         for (name, value) in [
             ("AWS_ENDPOINT_URL", url.as_str()),
@@ -80,6 +83,22 @@ impl Drop for Aws {
     fn drop(&mut self) {
         let _ = self.moto.kill();
         let _ = self.moto.wait();
+    }
+}
+
+/// Puts a script that starts the provider in its place in the sandbox's mirror. The engines hash a
+/// provider's package in every command, and this one is 1.3 GB.
+fn shorten_provider(sandbox: &Sandbox) {
+    let only_child = |dir: PathBuf| dir.read_dir().ok()?.next()?.ok().map(|entry| entry.path());
+    for host in ["registry.terraform.io", "registry.opentofu.org"] {
+        let versions = sandbox.outside("mirror").join(host).join("hashicorp/aws");
+        let Some(package) = only_child(versions).and_then(only_child) else { continue };
+        let program = only_child(package.canonicalize().unwrap()).unwrap();
+        fs::remove_file(&package).unwrap();
+        fs::create_dir(&package).unwrap();
+        let script = package.join(program.file_name().unwrap());
+        fs::write(&script, format!("#!/bin/sh\nexec '{}' \"$@\"\n", program.display())).unwrap();
+        fs::set_permissions(script, fs::Permissions::from_mode(0o755)).unwrap();
     }
 }
 
