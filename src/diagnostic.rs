@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::fault::Remedy;
 use crate::model::{Location, RepoPath, UnitId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -132,6 +133,11 @@ impl Diagnostic {
         self
     }
 
+    /// As a line of the log: `warning: main.tf:3: ...`.
+    pub fn with_severity(&self) -> String {
+        format!("{}: {self}", self.severity.name())
+    }
+
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
@@ -177,7 +183,10 @@ impl fmt::Display for Diagnostic {
             (None, _) => {}
         }
         write!(f, "{} [{}]", self.message, self.code.name())?;
-        self.remedy.iter().try_for_each(|remedy| write!(f, "\n  remedy: {remedy}"))
+        match &self.remedy {
+            Some(remedy) => Remedy(remedy).fmt(f),
+            None => Ok(()),
+        }
     }
 }
 

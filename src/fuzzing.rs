@@ -26,7 +26,7 @@ const UNITS: [(&str, &str); 5] = [
 
 /// Parses the bytes as HCL and as JSON, and evaluates all that they hold.
 pub fn evaluator(bytes: &[u8]) {
-    let text = decode_text(bytes.to_vec());
+    let text = decode_text(bytes);
     for document in [hcl::parse(&text), hcl::parse_json(&text, JsonKind::Code)] {
         hcl::evaluate_body(&document.body, &EmptyScope::default(), &[]);
     }
@@ -34,7 +34,7 @@ pub fn evaluator(bytes: &[u8]) {
 
 /// Reads the bytes as tfripple.yaml. A refusal must name a line.
 pub fn config(bytes: &[u8]) {
-    let text = decode_text(bytes.to_vec());
+    let text = decode_text(bytes);
     if let Err(fault) = config::load(&Tree::in_memory(&[(config::FILE_NAME, &text), UNITS[0]])) {
         assert!(fault.line.is_some(), "{fault}");
     }
@@ -49,14 +49,14 @@ pub fn atlantis(bytes: &[u8]) {
     });
     let subject = Subject { tree: &WORLD.0, config: &WORLD.1, discovery: &WORLD.2 };
     let options = Options { add_missing: bytes.len().is_multiple_of(2), ..Options::default() };
-    if let Ok(once) = complete(subject, Some(&decode_text(bytes.to_vec())), options) {
+    if let Ok(once) = complete(subject, Some(&decode_text(bytes)), options) {
         assert_eq!(complete(subject, Some(&once.text), options).unwrap().text, once.text);
     }
 }
 
 /// Discovers and checks a repository in which a line `-- path` begins each file.
 pub fn discovery(bytes: &[u8]) {
-    let text = decode_text(bytes.to_vec());
+    let text = decode_text(bytes);
     let files: Vec<_> = text.split("\n-- ").filter_map(|file| file.split_once('\n')).collect();
     let tree = Tree::in_memory(&files);
     let config = config::load(&tree).unwrap_or_default();
@@ -96,8 +96,15 @@ fn render(manifest: &Manifest, results: &[UnitResult]) {
     thread_local! {
         static TEMPLATES: Templates = Templates::new(Vec::new()).unwrap();
     }
-    let run =
-        Run { kind: Kind::Plan, manifest, results, url: None, given_plans: false, not_given: &[] };
+    let run = Run {
+        kind: Kind::Plan,
+        manifest,
+        results,
+        url: None,
+        invocation: &crate::rollout::Invocation::Dispatch,
+        given_plans: false,
+        not_given: &[],
+    };
     let facts = report::gather(run);
     let text =
         TEMPLATES.with(|templates| report::render(&facts, templates, comment::PLAN_BYTES, false));

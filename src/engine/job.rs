@@ -25,6 +25,8 @@ pub struct ShimJob {
     pub preview: Option<Preview>,
     /// This run only records what other stand-ins lead to.
     pub probing: bool,
+    /// Each call of the engine is logged to [`JobFile::Trace`].
+    pub verbose: bool,
 }
 
 /// A unit as the shim sees it.
@@ -61,6 +63,9 @@ pub enum JobFile {
     Probe,
     /// The top of a preview's scratch copy.
     View,
+    /// All that the engine and Terragrunt printed.
+    Log,
+    Trace,
 }
 
 impl ShimJob {
@@ -79,11 +84,13 @@ impl ShimJob {
             JobFile::Refusal => "refusal",
             JobFile::Probe => "probe.json",
             JobFile::View => "view",
+            JobFile::Log => "log",
+            JobFile::Trace => "trace",
         })
     }
 
     pub fn note_previewed(&self, id: &str) -> std::io::Result<()> {
-        let mut options = std::fs::File::options();
+        let mut options = fs_err::File::options();
         let mut file = options.create(true).append(true).open(self.path(JobFile::Previewed))?;
         std::io::Write::write_all(&mut file, format!("{id}\n").as_bytes())
     }

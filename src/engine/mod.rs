@@ -1,6 +1,6 @@
 //! Runs terraform, tofu and Terragrunt.
 //!
-//! A [`Session`] supervises processes and puts the work tree back. Every call of an engine goes
+//! A session supervises processes and puts the work tree back. Every call of an engine goes
 //! through the [`shim`], which is this same program under the engine's name: Terragrunt decides
 //! where and with which inputs the engine runs, and the shim is there when it does.
 
@@ -10,23 +10,23 @@ mod install;
 mod job;
 mod overlay;
 mod process;
+mod processes;
 mod programs;
 mod providers;
 mod restore;
 mod session;
 mod shim;
 mod signals;
+mod trace;
 mod unit_run;
 
+use crate::discover::LOCK_FILE;
 use crate::model::hex;
 
+pub use processes::Processes;
 pub use programs::installed_engine;
-pub use session::{Request, Session};
 pub use shim::shim;
-pub use signals::interrupted;
-pub use unit_run::{Dependency, Stop, UnitRun};
 
-const LOCK_FILE: &str = ".terraform.lock.hcl";
 const DATA_DIR: &str = ".terraform";
 const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
 const WORKSPACES_DIR: &str = "terraform.tfstate.d";

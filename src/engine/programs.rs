@@ -1,7 +1,6 @@
 //! Finds the programs that a unit needs.
 
-use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
@@ -45,23 +44,12 @@ pub fn terragrunt_for(unit: &Unit) -> Result<PathBuf> {
 }
 
 fn chosen_for_terragrunt() -> Option<(Engine, PathBuf)> {
-    let name = env::var("TG_TF_PATH").ok().filter(|name| !name.is_empty())?;
+    let name = crate::system::variable("TG_TF_PATH")?;
     let program = on_path(&name).or_else(|| std::path::absolute(&name).ok())?;
     let is_tofu = program.file_name()?.to_string_lossy().contains("tofu");
     Some((if is_tofu { Engine::Tofu } else { Engine::Terraform }, program))
 }
 
 fn on_path(name: &str) -> Option<PathBuf> {
-    let file = format!("{name}{}", env::consts::EXE_SUFFIX);
-    let path = env::var_os("PATH")?;
-    let found = env::split_paths(&path).map(|dir| dir.join(&file)).find(|path| is_program(path))?;
-    std::path::absolute(found).ok()
-}
-
-fn is_program(path: &Path) -> bool {
-    #[cfg(unix)]
-    if rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_err() {
-        return false;
-    }
-    path.is_file()
+    std::path::absolute(which::which(name).ok()?).ok()
 }

@@ -76,7 +76,11 @@ impl PrivateCache {
             overlay::unlink(&link)?;
             overlay::link(&target, &link)?;
         }
-        self.first.take().iter().try_for_each(|first| first.set_len(1))
+        // A byte in the file tells later units that these providers are stored.
+        match self.first.take() {
+            Some(first) => first.set_len(1),
+            None => Ok(()),
+        }
     }
 
     fn keep(&mut self, package: &Path, downloaded: &Path) -> io::Result<PathBuf> {

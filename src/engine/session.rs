@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
-use std::{env, fs, io};
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
@@ -13,26 +12,14 @@ use tempfile::TempDir;
 use super::dir_locks::DirLocks;
 use super::restore::WorkTreeGuard;
 use super::{base, overlay, programs, providers, signals};
+use crate::app::ports::UnitRequest;
 use crate::model::{Engine, Unit, Wrapper};
-use crate::preview::Preview;
 use crate::tree::Tree;
-
-/// One unit to run.
-pub struct Request<'a> {
-    pub unit: &'a Unit,
-    /// The units whose outputs Terragrunt may read for it, nearest first.
-    pub upstreams: Vec<&'a Unit>,
-    /// The commit to run it from, and that commit's files; otherwise it runs in the work tree.
-    pub commit: Option<(&'a Tree, &'a str)>,
-    pub init_args: &'a [String],
-    pub plan_args: Vec<String>,
-    pub time_limit: Duration,
-    pub preview: Option<Preview>,
-}
 
 /// Puts the work tree back when it is dropped.
 pub struct Session {
-    root: PathBuf,
+    /// The top of the work tree, as the engines see it.
+    pub(super) root: PathBuf,
     work_tree: Mutex<WorkTreeGuard>,
     generated_stacks: Mutex<BTreeSet<PathBuf>>,
     commits: Mutex<BTreeMap<String, PathBuf>>,
@@ -72,16 +59,6 @@ impl Session {
         Ok(session)
     }
 
-    /// The top of the work tree, as the engines see it.
-    pub fn root(&self) -> &Path {
-        &self.root
-    }
-
-    /// Restores the work tree, and returns what could not be restored.
-    pub fn restore(&self) -> Vec<(PathBuf, io::Error)> {
-        self.work_tree().restore()
-    }
-
     pub(super) fn shim(&self, engine: Engine) -> PathBuf {
         self.dir.join(format!("{}{}", engine.name(), env::consts::EXE_SUFFIX))
     }
@@ -91,7 +68,7 @@ impl Session {
     }
 
     /// Makes the files that `request` runs in, and returns their repository root.
-    pub(super) fn prepare(&self, request: &Request) -> Result<PathBuf> {
+    pub(super) fn prepare(&self, request: &UnitRequest) -> Result<PathBuf> {
         let root = match request.commit {
             Some((tree, commit)) => self.lay_out(tree, commit)?,
             None => self.root.clone(),

@@ -6,9 +6,10 @@ use anyhow::{anyhow, bail, ensure};
 use git2::Oid;
 use rayon::prelude::*;
 
-use super::store::{Store, content_id, damaged, lock};
-use super::{Repo, decode_name, short};
+use super::objects::{Objects, content_id, damaged, lock};
+use super::{Repo, decode_name};
 use crate::model::RepoPath;
+use crate::text::short;
 use crate::tree::{Contents, Entry, FileKind, ReadError, Tree};
 
 /// The most files and directories in one commit. A few nested trees can name billions.
@@ -25,21 +26,23 @@ impl Repo {
     /// The files of `commit`.
     pub fn tree(&self, commit: &str) -> anyhow::Result<Tree> {
         let files = self.files(commit)?;
-        let blobs = Blobs::new(&self.store, &files);
+        let blobs = Blobs::new(&self.objects, &files);
         Ok(Tree::new(files, Box::new(blobs)))
     }
 
     pub(super) fn files(&self, commit: &str) -> anyhow::Result<Vec<(RepoPath, Entry)>> {
         self.ensure_commit(commit)?;
-        let oid = self.store.oid(commit)?;
-        let top = self.store.with(|repo| Ok(repo.find_commit(oid)?.tree_id()))?;
+        let oid = self.objects.oid(commit)?;
+        let top = self.objects.with(|repo| Ok(repo.find_commit(oid)?.tree_id()))?;
         let mut files = Vec::new();
         let mut level = vec![(RepoPath::root(), top)];
         let mut entries = 0;
         while !level.is_empty() {
-            self.store.fetch_promised(level.iter().map(|(_, oid)| *oid))?;
-            let listings: Vec<_> =
-                level.par_iter().map(|dir| listing(&self.store, dir)).collect::<Result<_, _>>()?;
+            self.objects.fetch_promised(level.iter().map(|(_, oid)| *oid))?;
+            let listings: Vec<_> = level
+                .par_iter()
+                .map(|dir| listing(&self.objects, dir))
+                .collect::<Result<_, _>>()?;
             entries += listings.iter().map(|dir| dir.files.len() + dir.dirs.len()).sum::<usize>();
             ensure!(
                 entries <= MAX_ENTRIES,
@@ -53,12 +56,12 @@ impl Repo {
     }
 }
 
-fn listing(store: &Store, key: &(RepoPath, Oid)) -> anyhow::Result<Arc<Listing>> {
-    if let Some(known) = lock(&store.listings).get(key) {
+fn listing(objects: &Objects, key: &(RepoPath, Oid)) -> anyhow::Result<Arc<Listing>> {
+    if let Some(known) = lock(&objects.listings).get(key) {
         return Ok(known.clone());
     }
     let (dir, oid) = key;
-    let read = store.with(|repo| {
+    let read = objects.with(|repo| {
         let mut listing = Listing::default();
         for entry in &repo.find_tree(*oid)? {
             let name = decode_name(entry.name_bytes());
@@ -79,7 +82,7 @@ fn listing(store: &Store, key: &(RepoPath, Oid)) -> anyhow::Result<Arc<Listing>>
         Ok(listing) => Arc::new(listing),
         Err(name) => bail!("cannot list {dir}: git allows no file to be called `{name}`"),
     };
-    lock(&store.listings).insert(key.clone(), listing.clone());
+    lock(&objects.listings).insert(key.clone(), listing.clone());
     Ok(listing)
 }
 
@@ -96,17 +99,17 @@ pub fn file_kind(mode: u32) -> Option<FileKind> {
 
 /// Contents from the object database.
 pub struct Blobs {
-    store: Arc<Store>,
+    objects: Arc<Objects>,
     /// In a partial clone, the files that have not been asked of the remote yet.
     unfetched: Mutex<anyhow::Result<Vec<(RepoPath, Entry)>>>,
 }
 
 impl Blobs {
-    pub fn new(store: &Arc<Store>, files: &[(RepoPath, Entry)]) -> Self {
+    pub fn new(objects: &Arc<Objects>, files: &[(RepoPath, Entry)]) -> Self {
         let promised =
-            |(_, entry): &&(_, Entry)| store.partial && entry.kind != FileKind::Submodule;
+            |(_, entry): &&(_, Entry)| objects.partial && entry.kind != FileKind::Submodule;
         let unfetched = files.iter().filter(promised).cloned().collect();
-        Self { store: store.clone(), unfetched: Mutex::new(Ok(unfetched)) }
+        Self { objects: objects.clone(), unfetched: Mutex::new(Ok(unfetched)) }
     }
 
     /// Whoever reads one `.tf` file will read the others, so they come in the same request.
@@ -114,8 +117,8 @@ impl Blobs {
         let mut unfetched = lock(&self.unfetched);
         if let Ok(files) = &mut *unfetched {
             let alike = files.extract_if(.., |(other, _)| extension(other) == extension(path));
-            let oids = alike.filter_map(|(_, entry)| self.store.oid_of(&entry.content).ok());
-            if let Err(error) = self.store.fetch_promised(oids) {
+            let oids = alike.filter_map(|(_, entry)| self.objects.oid_of(&entry.content).ok());
+            if let Err(error) = self.objects.fetch_promised(oids) {
                 *unfetched = Err(error);
             }
         }
@@ -129,10 +132,10 @@ fn extension(path: &RepoPath) -> &str {
 
 impl Contents for Blobs {
     fn read(&self, path: &RepoPath, entry: &Entry) -> Result<Vec<u8>, ReadError> {
-        match self.store.read_blob(&entry.content) {
-            Err(ReadError::Unavailable(_)) if self.store.partial => {
+        match self.objects.read_blob(&entry.content) {
+            Err(ReadError::Unavailable(_)) if self.objects.partial => {
                 self.fetch_all_like(path)?;
-                self.store.read_blob(&entry.content)
+                self.objects.read_blob(&entry.content)
             }
             read => read,
         }

@@ -3,8 +3,10 @@
 use anyhow::{Context, anyhow, bail};
 use rustc_hash::FxHashSet;
 
-use super::store::{FETCH_REMEDY, damaged};
-use super::{Repo, short};
+use super::Repo;
+use super::objects::{FETCH_REMEDY, damaged};
+use crate::fault::fault;
+use crate::text::short;
 
 /// How far each round of fetching reaches. The last is git's own number for "everything".
 const DEPTHS: [u32; 5] = [8, 64, 512, 4096, i32::MAX as u32];
@@ -13,8 +15,8 @@ impl Repo {
     /// The parents that `commit` records, whether or not the clone has them.
     pub fn parents(&self, commit: &str) -> anyhow::Result<Vec<String>> {
         self.ensure_commit(commit)?;
-        let oid = self.store.oid(commit)?;
-        let object = self.store.with(|repo| Ok(repo.odb()?.read(oid)?.data().to_vec()));
+        let oid = self.objects.oid(commit)?;
+        let object = self.objects.with(|repo| Ok(repo.odb()?.read(oid)?.data().to_vec()));
         let object =
             object.map_err(|error| anyhow!("cannot read commit {commit}: {}", damaged(&error)))?;
         let text = String::from_utf8_lossy(&object);
@@ -36,11 +38,6 @@ impl Repo {
         })
     }
 
-    /// Whether `ancestor` is `commit` or leads to it.
-    pub fn is_ancestor(&self, ancestor: &str, commit: &str) -> anyhow::Result<bool> {
-        Ok(self.merge_base(ancestor, commit)?.is_some_and(|base| base == ancestor))
-    }
-
     /// The commits on the first-parent line of `head` that `since` does not hold, oldest first.
     pub fn first_parent_history(&self, since: &str, head: &str) -> anyhow::Result<Vec<String>> {
         let Some(base) = self.merge_base(since, head)? else {
@@ -53,11 +50,11 @@ impl Repo {
         let args = [&["rev-list", "--first-parent", "--reverse"], &range[..], &["--"]].concat();
         let complete = || self.cuts(&range).map(|cuts| cuts.is_empty().then_some(()));
         self.deepen_until(&[head], complete)?.context("the remote lacks part of the history")?;
-        self.store.git.ask_lines(&args)
+        self.objects.git.ask_lines(&args)
     }
 
     pub(super) fn is_shallow(&self) -> bool {
-        self.store.shallow_file.exists()
+        self.objects.shallow_file.exists()
     }
 
     /// Fetches ever more of the history of `tips`, until `find` succeeds or there is no more.
@@ -75,8 +72,8 @@ impl Repo {
             if cuts.is_empty() {
                 return Ok(None);
             }
-            self.store.git.fetch(&[&format!("--depth={depth}")], &cuts).map_err(|error| {
-                anyhow!("this shallow clone lacks the history, and {error:#}\n  {FETCH_REMEDY}")
+            self.objects.git.fetch(&[&format!("--depth={depth}")], &cuts).map_err(|error| {
+                fault(format!("this shallow clone lacks the history, and {error:#}"), FETCH_REMEDY)
             })?;
         }
         find()
@@ -87,11 +84,11 @@ impl Repo {
         if !self.is_shallow() {
             return Ok(Vec::new());
         }
-        let listed = std::fs::read_to_string(&self.store.shallow_file)
-            .with_context(|| format!("cannot read {}", self.store.shallow_file.display()))?;
+        let listed = std::fs::read_to_string(&self.objects.shallow_file)
+            .with_context(|| format!("cannot read {}", self.objects.shallow_file.display()))?;
         let shallow: FxHashSet<_> = listed.lines().collect();
         let mut cuts = Vec::new();
-        for commit in self.store.git.ask_lines(&[&["rev-list"], range, &["--"]].concat())? {
+        for commit in self.objects.git.ask_lines(&[&["rev-list"], range, &["--"]].concat())? {
             if shallow.contains(commit.as_str()) && !self.parents(&commit)?.is_empty() {
                 cuts.push(commit);
             }
@@ -100,11 +97,11 @@ impl Repo {
     }
 
     fn local_merge_base(&self, one: &str, other: &str) -> anyhow::Result<Option<String>> {
-        let oids = (self.store.oid(one)?, self.store.oid(other)?);
-        let by_library = || self.store.with(|repo| repo.merge_base(oids.0, oids.1)).ok();
-        match self.store.opened_whole.then(by_library).flatten() {
+        let oids = (self.objects.oid(one)?, self.objects.oid(other)?);
+        let by_library = || self.objects.with(|repo| repo.merge_base(oids.0, oids.1)).ok();
+        match self.objects.opened_whole.then(by_library).flatten() {
             Some(base) => Ok(Some(base.to_string())),
-            None => Ok(self.store.git.ask_lines(&["merge-base", one, other])?.pop()),
+            None => Ok(self.objects.git.ask_lines(&["merge-base", one, other])?.pop()),
         }
     }
 }

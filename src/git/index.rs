@@ -9,7 +9,7 @@ use git2::{IndexEntry, IndexEntryExtendedFlag, IndexTime, Repository};
 
 use super::commit::file_kind;
 use super::decode_name;
-use super::store::{Store, content_id};
+use super::objects::{Objects, content_id};
 use crate::model::RepoPath;
 use crate::tree::{Entry, FileKind};
 
@@ -74,9 +74,9 @@ fn time(time: IndexTime) -> SystemTime {
 }
 
 /// Each tracked path once, in the index's order.
-pub fn tracked(store: &Store) -> anyhow::Result<Vec<Tracked>> {
+pub fn tracked(objects: &Objects) -> anyhow::Result<Vec<Tracked>> {
     // libgit2 reads neither a sparse nor a split index.
-    let mut files = store.with(from_library).or_else(|_| from_program(store))?;
+    let mut files = objects.with(from_library).or_else(|_| from_program(objects))?;
     // A path in conflict has up to three entries.
     files.dedup_by(|next, kept| next.name.0 == kept.name.0);
     Ok(files)
@@ -103,14 +103,14 @@ fn from_library(repo: &Repository) -> Result<Vec<Tracked>, git2::Error> {
     Ok(repo.index()?.iter().map(convert).collect())
 }
 
-fn from_program(store: &Store) -> anyhow::Result<Vec<Tracked>> {
-    let output = store.git.ask(&["ls-files", "-z", "-t", "--stage"])?.unwrap_or_default();
+fn from_program(objects: &Objects) -> anyhow::Result<Vec<Tracked>> {
+    let output = objects.git.ask(&["ls-files", "-z", "-t", "--stage"])?.unwrap_or_default();
     let parse = |record: &[u8]| {
         let tab = record.iter().position(|byte| *byte == b'\t')?;
         let mut fields = std::str::from_utf8(&record[..tab]).ok()?.split(' ');
         let sparse = fields.next()? == "S";
         let mode = u32::from_str_radix(fields.next()?, 8).ok()?;
-        let entry = entry_of(mode, store.oid(fields.next()?).ok()?);
+        let entry = entry_of(mode, objects.oid(fields.next()?).ok()?);
         Some(Tracked { name: Name(record[tab + 1..].to_vec()), entry, sparse, stamp: None })
     };
     records(&output).map(parse).collect::<Option<_>>().context("cannot read `git ls-files`")
@@ -128,14 +128,14 @@ fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
 const CACHES: [&str; 4] = [".tfripple", ".terraform", ".terragrunt-cache", ".terragrunt-stack"];
 
 /// The files that are neither tracked nor ignored.
-pub fn untracked(store: &Store) -> anyhow::Result<Vec<Name>> {
+pub fn untracked(objects: &Objects) -> anyhow::Result<Vec<Name>> {
     // Git comes first, because libgit2 misses a `!name` that undoes a parent directory's rule.
     let excludes = CACHES.map(|cache| format!("--exclude={cache}/"));
     let mut args = vec!["ls-files", "-z", "--others", "--exclude-standard"];
     args.extend(excludes.iter().map(String::as_str));
-    let names = match store.git.ask(&args) {
+    let names = match objects.git.ask(&args) {
         Ok(output) => records(&output.unwrap_or_default()).map(<[u8]>::to_vec).collect(),
-        Err(error) => store.with(untracked_from_library).map_err(|_| error)?,
+        Err(error) => objects.with(untracked_from_library).map_err(|_| error)?,
     };
     // A name that ends in a slash is another repository.
     Ok(names.into_iter().filter(|name| !name.ends_with(b"/")).map(Name).collect())

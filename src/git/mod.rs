@@ -6,10 +6,11 @@
 mod commit;
 mod history;
 mod index;
+mod objects;
 mod program;
+mod repository;
 mod revision;
 pub mod sample;
-mod store;
 mod work_tree;
 
 use std::path::{Path, PathBuf};
@@ -17,20 +18,20 @@ use std::sync::Arc;
 
 use anyhow::bail;
 
+use objects::Objects;
 pub use program::{Access, Credential};
-use store::Store;
 
 /// A repository on disk. It is cheap to clone, and threads may share it.
 #[derive(Clone)]
 pub struct Repo {
-    store: Arc<Store>,
+    objects: Arc<Objects>,
 }
 
 impl Repo {
     /// Opens the repository that holds `dir`, if one does.
     pub fn find(dir: &Path, access: Access) -> anyhow::Result<Option<Self>> {
-        match Store::open(dir, access) {
-            Ok(store) => Ok(Some(Self { store: Arc::new(store) })),
+        match Objects::open(dir, access) {
+            Ok(objects) => Ok(Some(Self { objects: Arc::new(objects) })),
             Err(error) if error.code() == git2::ErrorCode::NotFound => Ok(None),
             Err(error) => {
                 bail!("cannot open the repository at {}: {}", dir.display(), error.message())
@@ -40,17 +41,12 @@ impl Repo {
 
     /// The top of the work tree; the repository itself when it is bare.
     pub fn root(&self) -> PathBuf {
-        self.store.git.root.clone()
+        self.objects.git.root.clone()
     }
 
     pub fn is_bare(&self) -> bool {
-        self.store.bare
+        self.objects.bare
     }
-}
-
-/// A commit's id as people write it.
-pub fn short(commit: &str) -> &str {
-    commit.get(..7).unwrap_or(commit)
 }
 
 /// A file name as text. Bytes that are not UTF-8 are spelled out, so that names stay distinct.

@@ -56,7 +56,9 @@ impl Git {
         let _turn = self.fetching.lock();
         let attempt = |credential: Option<&Credential>| {
             let mut command = self.command(self.access.ci_checkout);
-            credential.iter().for_each(|credential| credential.pass_to(&mut command));
+            if let Some(credential) = credential {
+                credential.pass_to(&mut command);
+            }
             // Negotiation would let the server leave out objects that a partial clone lacks.
             if options.iter().any(|option| option.starts_with("--filter")) {
                 command.args(["-c", "fetch.negotiationAlgorithm=noop"]);
@@ -109,6 +111,7 @@ impl Credential {
 }
 
 fn finish(command: &mut Command, input: &str) -> anyhow::Result<Output> {
+    tracing::debug!("git {:?}", command.get_args().collect::<Vec<_>>());
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().context("cannot start git; install it, or put it on PATH")?;
     let stdin = child.stdin.take();

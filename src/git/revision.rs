@@ -1,16 +1,13 @@
 //! From the names that people give to commits.
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, bail};
 
-use super::store::FETCH_REMEDY;
-use super::{Repo, short};
+use super::Repo;
+use super::objects::FETCH_REMEDY;
+use crate::fault::fault;
+use crate::text::short;
 
 impl Repo {
-    /// The commit that is checked out; `None` before the first commit.
-    pub fn head(&self) -> anyhow::Result<Option<String>> {
-        self.lookup("HEAD")
-    }
-
     /// The commit that `revision` names. What a shallow clone or a CI checkout lacks is fetched.
     pub fn resolve(&self, revision: &str) -> anyhow::Result<String> {
         if let Some(commit) = self.lookup(revision)? {
@@ -19,7 +16,7 @@ impl Repo {
         let unknown =
             format!("unknown revision `{revision}`: it names no commit of this repository");
         let (name, steps) = revision.split_at(revision.find(['~', '^']).unwrap_or(revision.len()));
-        let remote = self.store.git.remote.as_deref();
+        let remote = self.objects.git.remote.as_deref();
         let mut start = self.lookup(name)?;
         if let (None, Some(remote)) = (&start, remote) {
             start = self.lookup(&format!("refs/remotes/{remote}/{name}"))?;
@@ -27,7 +24,8 @@ impl Repo {
         if start.is_none() && self.may_fetch() {
             let fetched = self.fetch_name(name);
             start = Some(fetched.map_err(|error| {
-                anyhow!("{unknown}, and {error:#}\n  Check its spelling. If it is right:\n  {FETCH_REMEDY}")
+                let remedy = format!("check its spelling; if it is right, {FETCH_REMEDY}");
+                fault(format!("{unknown}, and {error:#}"), remedy)
             })?);
         }
         let found = match start {
@@ -36,14 +34,14 @@ impl Repo {
             }
             None => None,
         };
-        found.with_context(|| format!("{unknown}\n  remedy: check its spelling, or fetch it first"))
+        found.ok_or_else(|| fault(unknown, "check its spelling, or fetch it first"))
     }
 
     /// The tip of the default branch: the remote's where that is known, else `main` or `master`.
     pub fn default_branch(&self) -> anyhow::Result<String> {
-        let remote = self.store.git.remote.as_deref();
+        let remote = self.objects.git.remote.as_deref();
         let configured =
-            self.store.with(|repo| repo.config()?.get_string("init.defaultbranch")).ok();
+            self.objects.with(|repo| repo.config()?.get_string("init.defaultbranch")).ok();
         let names = ["main", "master"].into_iter().chain(configured.as_deref()).chain(["trunk"]);
         let tracking = |name| remote.map(|remote| format!("refs/remotes/{remote}/{name}"));
         let usual = names.flat_map(|name| [tracking(name), Some(format!("refs/heads/{name}"))]);
@@ -62,8 +60,8 @@ impl Repo {
     /// The name of the remote's default branch, or else of the usual one that exists here.
     pub fn default_branch_name(&self) -> anyhow::Result<Option<String>> {
         let prefix =
-            format!("refs/remotes/{}/", self.store.git.remote.as_deref().unwrap_or("origin"));
-        let target = |name: &str| self.store.git.ask_lines(&["symbolic-ref", "--quiet", name]);
+            format!("refs/remotes/{}/", self.objects.git.remote.as_deref().unwrap_or("origin"));
+        let target = |name: &str| self.objects.git.ask_lines(&["symbolic-ref", "--quiet", name]);
         if let Some(target) = target(&format!("{prefix}HEAD"))?.pop() {
             return Ok(target.strip_prefix(&prefix).map(str::to_owned));
         }
@@ -77,23 +75,22 @@ impl Repo {
 
     /// Makes sure that the clone has `commit`, fetching it if need be.
     pub fn ensure_commit(&self, commit: &str) -> anyhow::Result<()> {
-        if self.store.has(self.store.oid(commit)?) {
+        if self.objects.has(self.objects.oid(commit)?) {
             return Ok(());
         }
         self.fetch_tip(commit).map_err(|error| {
-            anyhow!(
-                "commit {} is not in this clone, and {error:#}\n  {FETCH_REMEDY}",
-                short(commit)
-            )
+            let cause = format!("commit {} is not in this clone, and {error:#}", short(commit));
+            fault(cause, FETCH_REMEDY)
         })
     }
 
     fn may_fetch(&self) -> bool {
-        self.store.git.remote.is_some() && (self.store.git.access.ci_checkout || self.is_shallow())
+        self.objects.git.remote.is_some()
+            && (self.objects.git.access.ci_checkout || self.is_shallow())
     }
 
     fn fetch_name(&self, name: &str) -> anyhow::Result<String> {
-        let remote = format!("{}/", self.store.git.remote.as_deref().unwrap_or_default());
+        let remote = format!("{}/", self.objects.git.remote.as_deref().unwrap_or_default());
         let name = name.trim_start_matches("refs/remotes/");
         let name = name.strip_prefix(&remote).unwrap_or(name);
         // Anything else could be a refspec, which would write a reference.
@@ -107,16 +104,16 @@ impl Repo {
     fn fetch_tip(&self, name: &str) -> anyhow::Result<()> {
         // A depth would make a full clone shallow.
         let options: &[&str] = if self.is_shallow() { &["--depth=1"] } else { &[] };
-        self.store.git.fetch(options, &[name.to_owned()])
+        self.objects.git.fetch(options, &[name.to_owned()])
     }
 
-    fn lookup(&self, revision: &str) -> anyhow::Result<Option<String>> {
+    pub(super) fn lookup(&self, revision: &str) -> anyhow::Result<Option<String>> {
         let found =
-            self.store.with(|repo| Ok(repo.revparse_single(revision)?.peel_to_commit()?.id()));
+            self.objects.with(|repo| Ok(repo.revparse_single(revision)?.peel_to_commit()?.id()));
         match found {
             Ok(commit) => Ok(Some(commit.to_string())),
             // libgit2 does not notice when a shallow clone gains history.
-            Err(_) if self.store.reftable || revision.contains(['~', '^']) => {
+            Err(_) if self.objects.reftable || revision.contains(['~', '^']) => {
                 self.ask_git(revision)
             }
             Err(_) => Ok(None),
@@ -126,6 +123,6 @@ impl Repo {
     fn ask_git(&self, revision: &str) -> anyhow::Result<Option<String>> {
         let commit = format!("{revision}^{{commit}}");
         let args = ["rev-parse", "--quiet", "--verify", "--end-of-options", &commit];
-        Ok(self.store.git.ask_lines(&args)?.pop())
+        Ok(self.objects.git.ask_lines(&args)?.pop())
     }
 }

@@ -12,14 +12,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Repo;
 use super::commit::Blobs;
 use super::index::{self, Name, Tracked};
-use super::store::{Store, content_id};
+use super::objects::{Objects, content_id};
 use crate::model::RepoPath;
 use crate::tree::{Contents, Entry, FileKind, MAX_FILE_BYTES, ReadError, Tree};
 
 impl Repo {
     /// The work tree, and whether it differs from the commit `head`.
     pub fn work_tree(&self, head: Option<&str>) -> anyhow::Result<(Tree, bool)> {
-        let disk = Disk::new(&self.store)?;
+        let disk = Disk::new(&self.objects)?;
         let (untracked, (tracked, committed)) = rayon::join(
             || disk.untracked_files(),
             || (disk.tracked_files(), head.map(|commit| self.files(commit)).transpose()),
@@ -32,10 +32,10 @@ impl Repo {
         }
         let count = files.len();
         let indexed: Vec<_> = (files.iter())
-            .filter(|(path, _)| self.store.partial && !edited.contains_key(path))
+            .filter(|(path, _)| self.objects.partial && !edited.contains_key(path))
             .cloned()
             .collect();
-        let contents = WorkTree { blobs: Blobs::new(&self.store, &indexed), edited };
+        let contents = WorkTree { blobs: Blobs::new(&self.objects, &indexed), edited };
         let tree = Tree::new(files, Box::new(contents));
         let committed = committed?.unwrap_or_default();
         let dirty = committed.len() != count
@@ -52,17 +52,17 @@ struct Found {
 }
 
 struct Disk<'a> {
-    store: &'a Store,
+    objects: &'a Objects,
     has_modes: bool,
     has_symlinks: bool,
     autocrlf: bool,
 }
 
 impl<'a> Disk<'a> {
-    fn new(store: &'a Store) -> anyhow::Result<Self> {
-        let config = store.with(|repo| repo.config()?.snapshot())?;
+    fn new(objects: &'a Objects) -> anyhow::Result<Self> {
+        let config = objects.with(|repo| repo.config()?.snapshot())?;
         Ok(Self {
-            store,
+            objects,
             has_modes: cfg!(unix) && config.get_bool("core.filemode").unwrap_or(true),
             has_symlinks: config.get_bool("core.symlinks").unwrap_or(true),
             autocrlf: config.get_bool("core.autocrlf").unwrap_or(false)
@@ -71,12 +71,12 @@ impl<'a> Disk<'a> {
     }
 
     fn untracked_files(&self) -> anyhow::Result<Vec<Found>> {
-        let names = index::untracked(self.store)?;
+        let names = index::untracked(self.objects)?;
         names.par_iter().filter_map(|name| self.find(name, None).transpose()).collect()
     }
 
     fn tracked_files(&self) -> anyhow::Result<Vec<Found>> {
-        let files = index::tracked(self.store)?;
+        let files = index::tracked(self.objects)?;
         let links = self.linked_directories(&files);
         let find = |file: &Tracked| {
             let is_behind_link = !links.is_empty() && parents(file).any(|dir| links.contains(dir));
@@ -99,7 +99,7 @@ impl<'a> Disk<'a> {
     }
 
     fn place(&self, name: &Name) -> PathBuf {
-        self.store.git.root.join(name.on_disk())
+        self.objects.git.root.join(name.on_disk())
     }
 
     fn find(&self, name: &Name, tracked: Option<&Tracked>) -> anyhow::Result<Option<Found>> {
@@ -158,7 +158,7 @@ impl<'a> Disk<'a> {
         metadata: &Metadata,
         indexed: Option<Entry>,
     ) -> anyhow::Result<Oid> {
-        let (place, format) = (self.place(name), self.store.format);
+        let (place, format) = (self.place(name), self.objects.format);
         if metadata.len() > MAX_FILE_BYTES as u64 {
             return Ok(Oid::hash_file_ext(ObjectType::Blob, place, format)?);
         }
@@ -174,7 +174,7 @@ impl<'a> Disk<'a> {
     }
 
     fn converts_line_ends(&self, name: &Name) -> Result<bool, git2::Error> {
-        self.store.with(|repo| {
+        self.objects.with(|repo| {
             let attribute = |key| {
                 let value = repo.get_attr_bytes(&name.on_disk(), key, AttrCheckFlags::default());
                 value.map(AttrValue::from_bytes)

@@ -2,6 +2,7 @@
 
 mod address;
 mod convert;
+mod counts;
 mod diff;
 mod drift;
 pub mod guard;
@@ -10,14 +11,17 @@ mod model;
 mod noise;
 mod pattern;
 mod read;
+mod run_facts;
 mod secrets;
 mod sides;
 mod value;
 
+pub use counts::Counts;
 pub use diff::{AttributeChange, Hunk, Remark, attribute_changes, hunks};
 pub use model::*;
 pub use noise::means_the_same;
 pub use read::{MAX_PLAN_BYTES, ReadError, check_size, learn_secrets, read, read_outputs};
+pub use run_facts::RunFacts;
 pub use secrets::known::KnownSecrets;
 pub use secrets::mask::Masker;
 pub use value::{MASK, Redacted, UNKNOWN};

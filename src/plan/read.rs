@@ -92,7 +92,6 @@ fn parse(bytes: &[u8]) -> Result<json::Plan<'_>, ReadError> {
     if bytes.starts_with(b"PK") {
         return Err(ReadError::Binary);
     }
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let plan: json::Plan = serde_json::from_slice(bytes).map_err(syntax)?;
     let has_plan_keys = plan.planned_values.is_some()
         || plan.resource_changes.is_some()

@@ -27,12 +27,8 @@ pub fn drift_marker(key: &str) -> String {
 
 /// Spells any text such that it cannot end a marker or a field.
 fn word(text: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_./-".contains(&byte);
-    let bytes = text.bytes();
-    let word: String = bytes
-        .map(|b| if is_plain(b) { char::from(b).to_string() } else { format!("%{b:02X}") })
-        .collect();
-    word.replace("--", "-%2D")
+    const ESCAPED: &percent_encoding::AsciiSet = &crate::text::URL_RESERVED.add(b'~').remove(b'/');
+    percent_encoding::utf8_percent_encode(text, ESCAPED).to_string().replace("--", "-%2D")
 }
 
 /// Which run wrote a plan.

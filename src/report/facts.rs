@@ -6,8 +6,8 @@ use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
 use super::alerts::{Alert, AlertKind};
-use super::counts::Counts;
 use crate::model::{Location, UnitId};
+use crate::plan::Counts;
 use crate::plan::{
     Action, AttributeChange, FailedCheck, Mode, OutputChange, Plan, Redacted, ResourceChange,
 };

@@ -3,16 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::alerts::alerts;
-use super::counts::Counts;
 use super::facts::{Facts, Kind, Output, Reader, Resource, Status, Summary, Unit};
 use crate::diagnostic::Severity;
 use crate::model::UnitId;
+use crate::plan::Counts;
 use crate::plan::{Action, Mode, OutputChange, Plan, means_the_same};
+use crate::rollout::{Invocation, NextAction};
 use crate::wire::manifest::{Expected, Finding, Manifest, OutputReader};
 use crate::wire::result::{self, UnitResult};
-
-/// The name of the stage of units that are in none.
-pub const DEFAULT_STAGE: &str = "default";
 
 #[derive(Clone, Copy)]
 pub struct Run<'a> {
@@ -21,6 +19,8 @@ pub struct Run<'a> {
     /// Those of other commits, and of units that the manifest lacks, are left out.
     pub results: &'a [UnitResult],
     pub url: Option<&'a str>,
+    /// How a reader of a drift report starts an apply.
+    pub invocation: &'a Invocation,
     pub given_plans: bool,
     /// Affected units for which the user gave no plan.
     pub not_given: &'a [UnitId],
@@ -54,7 +54,7 @@ pub fn gather(run: Run<'_>) -> Facts<'_> {
     }
     if run.kind == Kind::Drift {
         units.iter_mut().for_each(ignore_state_update);
-        follow_drift(&mut units);
+        follow_drift(&mut units, run.invocation);
     }
     let mut findings: Vec<_> = manifest.diagnostics.iter().collect();
     // Where `check` has a finding of the same kind for a line of the file, that says it better.
@@ -249,7 +249,7 @@ fn ignore_state_update(unit: &mut Unit) {
 }
 
 /// Says how far each unit's drift flows, and how to accept it.
-fn follow_drift<'a>(units: &mut [Unit<'a>]) {
+fn follow_drift<'a>(units: &mut [Unit<'a>], invocation: &Invocation) {
     let mut next: BTreeMap<&UnitId, Vec<&UnitId>> = BTreeMap::new();
     for unit in &*units {
         let readers = unit.outputs.iter().flat_map(|output| &output.readers);
@@ -264,23 +264,18 @@ fn follow_drift<'a>(units: &mut [Unit<'a>]) {
         }
         unit.reaches = reached.into_iter().filter(|id| *id != unit.id).collect();
         if unit.mode == Mode::RefreshOnly && unit.previews.is_empty() {
-            unit.command = unit.digest.map(|digest| accept(unit.stage, unit.id, digest));
+            unit.command = unit.digest.map(|digest| accept(unit, digest).spell(invocation));
         }
     }
 }
 
-/// The dispatch of the apply workflow that `init` writes.
-fn accept(stage: Option<&str>, unit: &UnitId, digest: &str) -> String {
-    let inputs = [
-        ("stage", stage.unwrap_or(DEFAULT_STAGE)),
-        ("unit", unit.as_str()),
-        ("approve", digest),
-        ("refresh-only", "true"),
-    ];
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-:=".contains(c);
-    let flags = inputs.map(|(name, value)| match value.chars().all(is_plain) {
-        true => format!("-f {name}={value}"),
-        false => format!("-f '{name}={}'", value.replace('\'', r"'\''")),
-    });
-    format!("gh workflow run tfripple-apply.yml {}", flags.join(" "))
+/// The apply that writes a unit's drift into its state.
+fn accept(unit: &Unit, digest: &str) -> NextAction {
+    NextAction {
+        stage: unit.stage.map(str::to_owned),
+        must_name_stage: unit.stage.is_some(),
+        units: vec![unit.id.clone()],
+        approve: vec![digest.to_owned()],
+        refresh_only: true,
+    }
 }

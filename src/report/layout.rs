@@ -7,11 +7,11 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::blocks::{self, Block, CELL_CHARS};
-use super::counts::Counts;
 use super::excerpt::first_edit;
 use super::facts::{Facts, Kind, Status, Unit};
 use super::graph::mermaid;
 use crate::model::UnitId;
+use crate::plan::Counts;
 use crate::plan::{Mode, UNKNOWN};
 
 const LOG_LINES: usize = 40;

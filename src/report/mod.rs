@@ -7,7 +7,6 @@ mod alerts;
 mod attributes;
 mod blocks;
 pub mod comment;
-mod counts;
 #[cfg(test)]
 mod diff_tests;
 mod excerpt;
@@ -25,5 +24,5 @@ mod tests;
 
 pub use facts::{Facts, Kind};
 pub use fit::render;
-pub use gather::{DEFAULT_STAGE, Run, gather};
+pub use gather::{Run, gather};
 pub use templates::Templates;

@@ -165,7 +165,7 @@ impl LeftOut {
 
     fn note(&mut self, lead: &str, count: usize, noun: &str) {
         if count > 0 {
-            self.0.push(format!("{lead}{count} {noun}{}", if count == 1 { "" } else { "s" }));
+            self.0.push(format!("{lead}{}", crate::text::counted(count, noun)));
         }
     }
 }

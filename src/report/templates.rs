@@ -89,9 +89,8 @@ impl Templates {
         environment.add_filter("fence", |text: &str, language: &str, prefix: Option<&str>| {
             safe(markdown::fence(text, language, prefix.unwrap_or_default()))
         });
-        environment.add_filter("counted", |count: usize, noun: &str| {
-            format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-        });
+        environment
+            .add_filter("counted", |count: usize, noun: &str| crate::text::counted(count, noun));
         environment.add_filter("link", |text: &str, url: &str| {
             let url = url.replace(|c: char| c.is_whitespace() || "<>()\\".contains(c), "");
             safe(format!("[{}]({url})", markdown::text(text)))

@@ -90,6 +90,7 @@ pub(super) fn rendered(plan: &Value, bytes: usize) -> Rendered {
     }];
     let manifest = Manifest { units: vec![Expected::bare(&unit)], ..Manifest::new(origin) };
     let run = Run {
+        invocation: &crate::rollout::Invocation::Dispatch,
         kind: Kind::Plan,
         manifest: &manifest,
         results: &results,

@@ -1,31 +1,34 @@
 //! The rules of applying: what is outstanding, what may go next, and what the review covers.
 
 mod inputs;
-mod ledger;
+mod next_action;
 mod outstanding;
+mod progress;
 mod reviews;
 #[cfg(test)]
 mod tests;
 mod verdict;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-pub use ledger::{Ledger, Recent, Wait};
+pub use next_action::{Invocation, NextAction};
 pub use outstanding::{Base, Outstanding};
-pub use reviews::{Merged, attach_reviews};
-pub use verdict::{Candidate, Verdict, judge, repeats};
+pub use progress::{Progress, Recent, Wait};
+pub use reviews::{PullReview, attach_reviews};
+pub use verdict::{FreshPlan, Verdict, judge, repeats};
 
 use crate::config::Config;
-use crate::wire::rollout::{DEFAULT_STAGE, Rollout, Stage, Step};
+use crate::schedule::Schedule;
+use crate::wire::rollout::{DEFAULT_STAGE, Rollout, RolloutStage, Step};
 
 /// The default stage and the configured ones. Without `named`, all but the explicit are wanted.
-pub fn stages(config: &Config, named: Option<&str>) -> Vec<Stage> {
+pub fn stages(config: &Config, named: Option<&str>) -> Vec<RolloutStage> {
     let configured = config.stages.iter().map(|stage| (stage.name.as_str(), stage.explicit));
-    let stage = |(name, explicit): (&str, bool)| Stage {
+    let stage = |(name, explicit): (&str, bool)| RolloutStage {
         name: name.to_owned(),
         explicit,
-        wanted: named.map_or(!explicit, |named| named == name),
-        ..Stage::default()
+        in_this_run: named.map_or(!explicit, |named| named == name),
+        ..RolloutStage::default()
     };
     std::iter::once((DEFAULT_STAGE, false)).chain(configured).map(stage).collect()
 }
@@ -34,8 +37,8 @@ pub fn stages(config: &Config, named: Option<&str>) -> Vec<Stage> {
 pub fn want_default_upstreams(rollout: &mut Rollout) {
     let mut awaited = BTreeSet::new();
     for step in rollout.steps.iter_mut().rev() {
-        step.wanted |= step.stage == 0 && awaited.contains(&step.unit);
-        if step.wanted {
+        step.in_this_run |= step.stage == 0 && awaited.contains(&step.unit);
+        if step.in_this_run {
             awaited.extend(step.waits_for.iter().cloned());
         }
     }
@@ -49,4 +52,16 @@ pub fn rounds<'a, 'b>(
     let by_wave = by_wave || steps.windows(2).any(|pair| pair[0].group != pair[1].group);
     let key = move |step: &Step| (step.stage, step.removal.is_some(), by_wave.then_some(step.wave));
     steps.chunk_by(move |one, next| key(one) == key(next))
+}
+
+/// The waves of the surviving units among `steps`, with no empty wave.
+pub fn schedule_of(steps: &[&Step]) -> Schedule {
+    let mut schedule = Schedule::default();
+    let mut waves = BTreeMap::<usize, BTreeSet<_>>::new();
+    for step in steps.iter().filter(|step| step.removal.is_none()) {
+        waves.entry(step.wave).or_default().insert(step.unit.clone());
+        schedule.waits_for.insert(step.unit.clone(), step.waits_for.clone());
+    }
+    schedule.waves = waves.into_values().map(Vec::from_iter).collect();
+    schedule
 }

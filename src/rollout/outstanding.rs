@@ -7,7 +7,7 @@ use crate::discover::Discovery;
 use crate::model::{Reason, Unit, UnitId};
 use crate::schedule::{self, Schedule};
 use crate::select::{Removed, Selection};
-use crate::wire::rollout::{Removal, Stage, Step};
+use crate::wire::rollout::{Removal, RolloutStage, Step};
 
 /// The tree before a change.
 pub struct Base<'a> {
@@ -113,7 +113,7 @@ impl<'a> Outstanding<'a> {
     }
 
     /// `schedule` is that of the selection.
-    pub fn into_steps(mut self, schedule: &Schedule, stages: &[Stage]) -> Vec<Step> {
+    pub fn into_steps(mut self, schedule: &Schedule, stages: &[RolloutStage]) -> Vec<Step> {
         let mut steps = Vec::new();
         for (wave, ids) in schedule.waves.iter().enumerate() {
             steps.extend(ids.iter().map(|id| Step { wave, ..self.survivor(id, schedule) }));
@@ -133,7 +133,7 @@ impl<'a> Outstanding<'a> {
             }
         }
         for step in &mut steps {
-            step.wanted = stages[step.stage].wanted;
+            step.in_this_run = stages[step.stage].in_this_run;
             step.commits = self.commits.remove(&step.unit).unwrap_or_default();
         }
         steps.sort_by_key(|step| step.stage);

@@ -7,22 +7,18 @@ use crate::wire::result::{Phase, Status, UnitResult};
 use crate::wire::rollout::Step;
 
 /// A merged pull request and its results.
-pub struct Merged {
+pub struct PullReview {
     number: u64,
     results: BTreeMap<UnitId, UnitResult>,
     /// Why it may lack a unit's result.
     absence: &'static str,
 }
 
-impl Merged {
+impl PullReview {
     /// Takes the results of the final `head` alone; a later one for a unit replaces an earlier.
     pub fn new(number: u64, head: &str, found: Vec<UnitResult>, absence: &'static str) -> Self {
         let counts = |result: &UnitResult| {
-            let origin = &result.origin;
-            result.phase == Phase::Plan
-                && origin.event.as_deref() == Some("pull_request")
-                && origin.pull_request == Some(number)
-                && origin.pull_head.as_deref() == Some(head)
+            result.phase == Phase::Plan && result.origin.is_pull_request_at(number, head)
         };
         let results = found.into_iter().filter(counts).map(|result| (result.unit.clone(), result));
         Self { number, results: results.collect(), absence }
@@ -30,12 +26,12 @@ impl Merged {
 }
 
 /// `line` holds the first-parent commits, oldest first, each with the pull request that brought it.
-pub fn attach_reviews(step: &mut Step, line: &[(&str, Option<&Merged>)]) {
+pub fn attach_reviews(step: &mut Step, line: &[(&str, Option<&PullReview>)]) {
     let position = |commit: &str| line.iter().position(|(id, _)| *id == commit);
     let mut reviews: Vec<(usize, &UnitResult)> = Vec::new();
     for commit in &step.commits {
         let Some(merged) = position(commit).and_then(|index| line[index].1) else {
-            step.gaps.push(format!("commit {commit:.7} came with no pull request"));
+            step.missing_reviews.push(format!("commit {commit:.7} came with no pull request"));
             continue;
         };
         if step.pulls.contains(&merged.number) {
@@ -43,7 +39,8 @@ pub fn attach_reviews(step: &mut Step, line: &[(&str, Option<&Merged>)]) {
         }
         step.pulls.push(merged.number);
         let Some(result) = merged.results.get(&step.unit) else {
-            step.gaps.push(format!("pull request #{} {}", merged.number, merged.absence));
+            step.missing_reviews
+                .push(format!("pull request #{} {}", merged.number, merged.absence));
             continue;
         };
         // A plan on top of an earlier merge shows all that is left of it, so what it does not show
@@ -52,8 +49,9 @@ pub fn attach_reviews(step: &mut Step, line: &[(&str, Option<&Merged>)]) {
         if result.status == Status::Planned {
             reviews.retain(|(at, earlier)| saw < Some(*at) || !earlier.basis.previews.is_empty());
         }
-        let is_same =
-            |(_, pull): &(&str, Option<&Merged>)| pull.is_some_and(|it| it.number == merged.number);
+        let is_same = |(_, pull): &(&str, Option<&PullReview>)| {
+            pull.is_some_and(|it| it.number == merged.number)
+        };
         reviews.push((line.iter().rposition(is_same).unwrap_or_default(), result));
     }
     step.reviews = reviews.into_iter().map(|(_, result)| result.clone()).collect();

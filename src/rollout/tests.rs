@@ -16,7 +16,7 @@ fn result(status: Status, plan: Plan) -> UnitResult {
 }
 
 /// The review of `number`, planned on top of `base`. Its note names it.
-fn review(number: u64, base: &str, edit: impl FnOnce(&mut UnitResult)) -> Merged {
+fn review(number: u64, base: &str, edit: impl FnOnce(&mut UnitResult)) -> PullReview {
     let mut review = result(Status::Planned, Plan::default());
     review.notes.push(format!("#{number}"));
     review.origin = Origin {
@@ -27,13 +27,13 @@ fn review(number: u64, base: &str, edit: impl FnOnce(&mut UnitResult)) -> Merged
         ..Origin::default()
     };
     edit(&mut review);
-    Merged::new(number, "final", vec![review], "has none")
+    PullReview::new(number, "final", vec![review], "has none")
 }
 
-fn attached(line: &[(&str, Option<&Merged>)]) -> Vec<String> {
+fn attached(line: &[(&str, Option<&PullReview>)]) -> Vec<String> {
     let mut step = Step { commits: line.iter().map(|(id, _)| id.to_string()).collect(), ..step() };
     attach_reviews(&mut step, line);
-    step.reviews.into_iter().flat_map(|review| review.notes).chain(step.gaps).collect()
+    step.reviews.into_iter().flat_map(|review| review.notes).chain(step.missing_reviews).collect()
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn doing(action: Action) -> Plan {
 
 fn applies(step: &Step, plan: &Plan, unreviewed: Unreviewed) -> bool {
     let planned = Planned { plan, providers: &BTreeMap::new() };
-    let fresh = Candidate { planned, mocked: &[], approved: false };
+    let fresh = FreshPlan { planned, mocked: &[], approved: false };
     let settings = ApplySettings { unreviewed, ..ApplySettings::default() };
     matches!(judge(step, &fresh, &settings), Verdict::Apply(_))
 }

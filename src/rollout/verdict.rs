@@ -7,7 +7,7 @@ use crate::wire::result::{Status, UnitResult};
 use crate::wire::rollout::Step;
 
 /// A fresh plan.
-pub struct Candidate<'a> {
+pub struct FreshPlan<'a> {
     pub planned: Planned<'a>,
     /// The dependencies for which `mock_outputs` stood in.
     pub mocked: &'a [String],
@@ -27,7 +27,7 @@ pub enum Verdict {
     Refuse(String),
 }
 
-pub fn judge(step: &Step, fresh: &Candidate, settings: &ApplySettings) -> Verdict {
+pub fn judge(step: &Step, fresh: &FreshPlan, settings: &ApplySettings) -> Verdict {
     if !fresh.planned.plan.has_changes() {
         return Verdict::Apply(None);
     }
@@ -101,7 +101,8 @@ fn why_unreviewed(step: &Step, mode: Mode, has_review: bool) -> String {
         Status::Planned => "the reviewed plan is of another kind".to_owned(),
         _ => "it was not planned at review".to_owned(),
     };
-    let mut clauses: Vec<_> = step.gaps.iter().cloned().chain(unusable.map(clause)).collect();
+    let mut clauses: Vec<_> =
+        step.missing_reviews.iter().cloned().chain(unusable.map(clause)).collect();
     clauses.dedup();
     let lead =
         if has_review { "its plan goes beyond the review" } else { "its changes are unreviewed" };

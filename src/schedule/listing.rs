@@ -5,6 +5,7 @@ use anstyle::Style;
 use super::Schedule;
 use crate::model::{Reason, UnitId};
 use crate::select::Selection;
+use crate::text::counted;
 
 /// The most reasons that one unit's line gives. `why` and the JSON have them all.
 const SHOWN_REASONS: usize = 3;
@@ -59,15 +60,14 @@ pub fn as_markdown(schedule: &Schedule, selection: &Selection, limit: usize) -> 
 }
 
 fn totals(schedule: &Schedule, selection: &Selection) -> String {
-    let count = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let affected = format!(
         "{} affected, in {}",
-        count(selection.units.len(), "unit"),
-        count(schedule.waves.len(), "wave")
+        counted(selection.units.len(), "unit"),
+        counted(schedule.waves.len(), "wave")
     );
     match (selection.units.len(), selection.removed.len()) {
         (0, 0) => "No unit is affected.".into(),
-        (0, removed) => format!("{} removed.", count(removed, "unit")),
+        (0, removed) => format!("{} removed.", counted(removed, "unit")),
         (_, 0) => format!("{affected}."),
         (_, removed) => format!("{affected}; {removed} removed."),
     }

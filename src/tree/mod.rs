@@ -142,7 +142,7 @@ impl Tree {
 
     /// As [`Tree::read`], decoded by [`decode_text`].
     pub fn read_text(&self, path: &RepoPath) -> Result<String, ReadError> {
-        self.read(path).map(decode_text)
+        self.read(path).map(|bytes| decode_text(&bytes).into_owned())
     }
 
     fn read_entry(&self, path: &RepoPath) -> Result<Vec<u8>, ReadError> {

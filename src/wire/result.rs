@@ -25,6 +25,10 @@ impl Phase {
         }
     }
 
+    pub fn manifest_name(self) -> String {
+        format!("manifest-{}.json", self.name())
+    }
+
     /// The name of a result's file. It is unique on any file system and safe in an artifact.
     pub fn file_name(self, unit: &UnitId) -> String {
         let letters = unit.as_str().chars().take(80);
@@ -51,11 +55,24 @@ pub struct Origin {
     /// The work tree had uncommitted edits.
     pub dirty: bool,
     pub base: Option<String>,
-    /// `GITHUB_EVENT_NAME`; `None` outside Actions.
+    /// The event's name in GitHub Actions; `None` outside CI.
     pub event: Option<String>,
     pub pull_request: Option<u64>,
     /// The tip of the pull request's own branch.
     pub pull_head: Option<String>,
+}
+
+impl Origin {
+    /// Whether this is the plan run of the pull request `number` at its commit `head`.
+    pub fn is_pull_request_at(&self, number: u64, head: &str) -> bool {
+        self.event.as_deref() == Some("pull_request")
+            && self.pull_request == Some(number)
+            && self.pull_head.as_deref() == Some(head)
+    }
+
+    pub fn is_merge_queue(&self) -> bool {
+        self.event.as_deref() == Some("merge_group")
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,6 +105,9 @@ pub struct UnitResult {
     /// Sentences for the reviewer.
     #[serde(default)]
     pub notes: Vec<String>,
+    /// An earlier run at the same commit did the work, and this run only found it done.
+    #[serde(skip)]
+    pub is_carried_over: bool,
     /// The values after an apply.
     #[serde(default)]
     pub outputs: BTreeMap<String, Redacted>,
@@ -114,6 +134,33 @@ pub enum Status {
     Pending { reason: String, command: Option<String> },
     /// Not applied, because of `by`: upstreams, or units of an earlier stage.
     Blocked { by: Vec<UnitId>, reason: String },
+}
+
+impl Status {
+    /// A failure that has no log.
+    pub fn failed(message: impl Into<String>) -> Self {
+        Self::Failed { message: message.into(), log: String::new() }
+    }
+
+    /// Whether it makes its run fail.
+    pub fn is_fault(&self) -> bool {
+        match self {
+            Self::NotPlanned { .. }
+            | Self::Failed { .. }
+            | Self::Held { .. }
+            | Self::Blocked { .. } => true,
+            Self::Planned
+            | Self::Skipped
+            | Self::Waiting { .. }
+            | Self::Applied
+            | Self::Pending { .. } => false,
+        }
+    }
+
+    /// Whether an apply has nothing left to do for the unit.
+    pub fn is_done(&self) -> bool {
+        matches!(self, Self::Applied | Self::Skipped)
+    }
 }
 
 /// One way in which a fresh plan goes beyond the reviewed one.
@@ -155,6 +202,7 @@ impl UnitResult {
             providers: BTreeMap::new(),
             unpinned: Vec::new(),
             notes: Vec::new(),
+            is_carried_over: false,
             outputs: BTreeMap::new(),
         }
     }

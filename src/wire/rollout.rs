@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::result::{Origin, UnitResult};
+use super::result::{Origin, Phase, Status, UnitResult};
 use super::stored::{self, StoredError};
 use crate::model::UnitId;
+use crate::plan::Mode;
 
 /// The stage of the units that are in no other.
 pub const DEFAULT_STAGE: &str = "default";
@@ -15,25 +16,49 @@ pub struct Rollout {
     pub origin: Origin,
     /// The workflow run that it belongs to.
     pub run: Option<u64>,
-    /// It follows the records and the merged pull requests, and not a `plan` on this machine.
-    pub after_merge: bool,
+    #[serde(rename = "after_merge")]
+    pub source: Source,
     pub refresh_only: bool,
     /// A person named the stage, so an earlier explicit stage is a refusal and not just a wait.
-    pub insists: bool,
+    #[serde(rename = "insists")]
+    pub stage_was_named: bool,
     /// An earlier run may have applied some of it.
     pub retry: bool,
     /// In their order, the default stage first.
-    pub stages: Vec<Stage>,
+    pub stages: Vec<RolloutStage>,
     /// By stage; within one by wave, and removed units last.
     pub steps: Vec<Step>,
 }
 
+/// Where an apply's work and its reviews come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "bool", into = "bool")]
+pub enum Source {
+    /// One change, and the results that `plan` left for it on this machine.
+    #[default]
+    Local,
+    /// All that is merged and not yet applied, and the results of the merged pull requests.
+    Merged,
+}
+
+impl From<bool> for Source {
+    fn from(after_merge: bool) -> Self {
+        if after_merge { Self::Merged } else { Self::Local }
+    }
+}
+
+impl From<Source> for bool {
+    fn from(source: Source) -> Self {
+        source == Source::Merged
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Stage {
+pub struct RolloutStage {
     pub name: String,
     pub explicit: bool,
-    /// This run applies it.
-    pub wanted: bool,
+    #[serde(rename = "wanted")]
+    pub in_this_run: bool,
     /// The commit in its record when the run began.
     pub recorded: Option<String>,
     /// The commit after which its steps were collected.
@@ -48,8 +73,8 @@ pub struct Step {
     pub stage: usize,
     pub wave: usize,
     pub group: Option<i64>,
-    /// This run applies it.
-    pub wanted: bool,
+    #[serde(rename = "wanted")]
+    pub in_this_run: bool,
     /// Why it is selected, as a person reads it.
     pub reasons: Vec<String>,
     /// It is selected only because of `upstreams`.
@@ -69,7 +94,8 @@ pub struct Step {
     /// In merge order.
     pub reviews: Vec<UnitResult>,
     /// A clause for each of its changes that has no reviewed result.
-    pub gaps: Vec<String>,
+    #[serde(rename = "gaps")]
+    pub missing_reviews: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,8 +116,32 @@ impl Rollout {
         Ok(rollout)
     }
 
-    pub fn stage_of(&self, step: &Step) -> &Stage {
+    pub fn stage_of(&self, step: &Step) -> &RolloutStage {
         &self.stages[step.stage]
+    }
+
+    /// The name of the step's stage; `None` for the default stage.
+    pub fn named_stage_of(&self, step: &Step) -> Option<String> {
+        (step.stage > 0).then(|| self.stage_of(step).name.clone())
+    }
+
+    /// The steps that this run is to apply or destroy.
+    pub fn steps_to_run(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(|step| step.in_this_run && !step.is_kept())
+    }
+
+    /// A result for `step` that holds nothing but `status`.
+    pub fn result_of(&self, step: &Step, status: Status) -> UnitResult {
+        let mode = match step.removal {
+            Some(_) => Mode::Destroy,
+            None if self.refresh_only => Mode::RefreshOnly,
+            None => Mode::Normal,
+        };
+        UnitResult {
+            phase: Phase::Apply,
+            mode,
+            ..UnitResult::new(&step.unit, &self.origin, status)
+        }
     }
 }
 
@@ -102,7 +152,7 @@ impl Step {
             stage,
             wave: 0,
             group: None,
-            wanted: false,
+            in_this_run: false,
             reasons: Vec::new(),
             dependent: false,
             upstreams: Vec::new(),
@@ -112,7 +162,7 @@ impl Step {
             commits: Vec::new(),
             pulls: Vec::new(),
             reviews: Vec::new(),
-            gaps: Vec::new(),
+            missing_reviews: Vec::new(),
         }
     }
 

@@ -14,7 +14,7 @@ pub enum StoredError {
         "it has schema {0}, and this tfripple reads schema {SCHEMA}; use one version in all jobs"
     )]
     Schema(u32),
-    #[error("it is damaged ({0}); run the job that wrote it again")]
+    #[error("it is damaged ({0}); delete it, or run the job that wrote it again")]
     Damaged(serde_json::Error),
 }
 

@@ -130,5 +130,5 @@ fn secrets(steps: &str) -> BTreeSet<String> {
     };
     let names =
         expressions.flat_map(|expression| expression.split("secrets").skip(1)).filter_map(name);
-    names.filter(|name| !name.is_empty() && name != "GITHUB_TOKEN").collect()
+    names.filter(|name| !name.is_empty()).collect()
 }

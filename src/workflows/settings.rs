@@ -24,7 +24,7 @@ impl Settings {
         Self {
             action,
             branch,
-            workflows: vec![Workflow::Plan, Workflow::Apply, Workflow::Drift],
+            workflows: Workflow::ALL.to_vec(),
             single_job: false,
             max_waves: 0,
             runs_on: vec!["ubuntu-latest".into()],
@@ -34,9 +34,7 @@ impl Settings {
     }
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Workflow {
     Plan,
@@ -45,7 +43,9 @@ pub enum Workflow {
 }
 
 impl Workflow {
-    pub(super) fn name(self) -> &'static str {
+    pub const ALL: [Self; 3] = [Self::Plan, Self::Apply, Self::Drift];
+
+    pub fn name(self) -> &'static str {
         match self {
             Self::Plan => "plan",
             Self::Apply => "apply",

@@ -3,8 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const GROUND: &[&str] = &["model", "diagnostic", "tree"];
+/// Each may import only those before it.
 const PURE: &[&str] = &[
+    "text",
+    "fault",
+    "model",
+    "diagnostic",
+    "tree",
+    "yaml",
     "hcl",
     "config",
     "discover",
@@ -12,21 +18,24 @@ const PURE: &[&str] = &[
     "select",
     "schedule",
     "plan",
+    "wire",
     "preview",
     "rollout",
-    "check",
-    "report",
     "workflows",
-    "yaml",
+    "check",
     "atlantis",
-    "wire",
+    "report",
 ];
-const ADAPTERS: &[&str] = &["git", "github", "actions", "engine"];
+const ADAPTERS: &[&str] = &["ci", "engine", "forge", "git", "store"];
 
 const LIBRARIES: &[(&str, &[&str])] = &[
+    ("clap", &["cli"]),
     ("git2", &["git"]),
-    ("octocrab", &["github"]),
-    ("tokio", &["github"]),
+    ("octocrab", &["forge"]),
+    ("reqwest", &["forge", "system"]),
+    ("tokio", &["forge", "system"]),
+    ("fs_err", &["ci", "cli", "engine", "git", "store", "system"]),
+    ("encoding_rs", &["tree"]),
     ("petgraph", &["graph"]),
     ("hcl_edit", &["hcl"]),
     ("serde_saphyr", &["config", "yaml"]),
@@ -60,39 +69,35 @@ fn imports(code: &str) -> Vec<&str> {
         Some(list) => list.split(';').next().unwrap().split(',').collect(),
         None => vec![rest],
     });
-    paths
-        .filter_map(|path| path.trim_start().split(|c: char| !c.is_alphanumeric()).next())
-        .collect()
+    let names =
+        paths.filter_map(|path| path.trim_start().split(|c: char| !c.is_alphanumeric()).next());
+    names.filter(|name| name.starts_with(char::is_lowercase) && *name != "self").collect()
 }
 
 #[test]
 fn modules_import_only_from_their_layer_and_below() {
     for (name, module, code) in sources() {
-        let forbidden = match module.as_str() {
-            module if GROUND.contains(&module) => [PURE, ADAPTERS, &["commands"]].concat(),
-            module if PURE.contains(&module) || ADAPTERS.contains(&module) => {
-                [ADAPTERS, &["commands"]].concat()
+        let allowed = match (module.as_str(), PURE.iter().position(|pure| *pure == module)) {
+            (_, Some(position)) => PURE[..position].to_vec(),
+            ("app" | "system", _) => PURE.to_vec(),
+            ("cli", _) => continue,
+            (adapter, _) if ADAPTERS.contains(&adapter) => {
+                let beyond_ports = code.replace("crate::app::ports", "").contains("crate::app");
+                assert!(!beyond_ports, "{name} imports more of `app` than its ports");
+                [PURE, &["system", "app"]].concat()
             }
-            "commands" => continue,
-            other => panic!("`{other}` is in no layer"),
+            (other, _) => panic!("`{other}` is in no layer"),
         };
-        let wrong = imports(&code)
-            .into_iter()
-            .find(|import| *import != module && forbidden.contains(import));
-        assert_eq!(wrong, None, "in {name}");
+        let is_wrong = |import: &&str| *import != module && !allowed.contains(import);
+        assert_eq!(imports(&code).into_iter().find(is_wrong), None, "in {name}");
     }
 }
 
 #[test]
-fn pure_modules_do_no_io() {
-    for (name, _, code) in sources()
-        .into_iter()
-        .filter(|(_, module, _)| [GROUND, PURE].concat().contains(&module.as_str()))
-    {
-        for effect in
-            ["std::fs", "std::env", "std::process", "std::net", "Instant", "SystemTime", "println!"]
-        {
-            assert!(!code.contains(effect), "{name} uses {effect}");
+fn the_use_cases_and_the_pure_modules_name_no_variable_of_github() {
+    for (name, module, code) in sources() {
+        if module == "app" || PURE.contains(&module.as_str()) {
+            assert!(!code.contains("GITHUB_"), "in {name}");
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Tests that drive the real binary. They are one crate, so that they link once.
 
+#![allow(clippy::disallowed_methods, clippy::disallowed_types)]
+
 mod aws;
 mod check;
 mod detect;

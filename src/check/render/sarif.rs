@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::diagnostic::{Code, Diagnostic, some_of};
 use crate::model::RepoPath;
+use crate::text::url_encoded;
 
 pub fn sarif(findings: &[Diagnostic]) -> Value {
     let rule =
@@ -42,9 +43,5 @@ fn result(finding: &Diagnostic) -> Value {
 }
 
 fn uri(path: &RepoPath) -> String {
-    let encode = |byte: u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) => char::from(byte).into(),
-        _ => format!("%{byte:02X}"),
-    };
-    path.to_string().bytes().map(encode).collect()
+    path.to_string().split('/').map(url_encoded).collect::<Vec<_>>().join("/")
 }

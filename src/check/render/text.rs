@@ -7,6 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use crate::check::{LockFiles, skew};
 use crate::diagnostic::{Code, Diagnostic, Severity, some_of};
 use crate::discover::Discovery;
+use crate::text::counted;
 use crate::tree::Tree;
 
 const MAX_LINE_CHARS: usize = 120;
@@ -104,7 +105,6 @@ fn table(header: Vec<String>, rows: Vec<Vec<String>>) -> String {
 
 /// `12 units: 1 error and 2 warnings`.
 pub fn summary(units: usize, findings: &[Diagnostic]) -> String {
-    let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let groups = findings.chunk_by(|one, next| one.severity == next.severity);
     let counts = some_of(groups.map(|alike| counted(alike.len(), alike[0].severity.name())));
     format!(

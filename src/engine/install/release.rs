@@ -1,13 +1,14 @@
 //! Where each program is published, and its verified download.
 
 use std::env::consts::{ARCH, EXE_SUFFIX, OS};
-use std::io::{Cursor, Write};
+use std::io::{Cursor, Read};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
 use crate::engine::hex_digest;
+use crate::system::{files, http, variable};
 
 pub struct Publisher<'a> {
     pub program: &'a str,
@@ -67,8 +68,8 @@ impl<'a> Publisher<'a> {
                 format!("{program}_{version}_SHA256SUMS"),
             ),
         };
-        let listed = get(&format!("{release}/{sums}"))?;
-        let bytes = get(&format!("{release}/{asset}"))?;
+        let listed = http::download(&format!("{release}/{sums}"))?;
+        let bytes = http::download(&format!("{release}/{asset}"))?;
         let digest = hex_digest(&bytes);
         let vouches = |line: &str| {
             line.split([' ', '*']).filter(|word| !word.is_empty()).eq([&digest, &asset])
@@ -78,34 +79,22 @@ impl<'a> Publisher<'a> {
             "{release}/{asset} does not have the SHA-256 that {sums} gives it"
         );
 
-        let dir = path.parent().unwrap_or(path);
-        std::fs::create_dir_all(dir).with_context(|| format!("cannot make {}", dir.display()))?;
-        let mut file = tempfile::NamedTempFile::new_in(dir)?;
-        if asset.ends_with(".zip") {
-            let mut archive = zip::ZipArchive::new(Cursor::new(bytes))?;
-            std::io::copy(&mut archive.by_name(&self.file_name())?, &mut file)?;
-        } else {
-            file.write_all(&bytes)?;
+        if !asset.ends_with(".zip") {
+            return files::write_whole(path, &bytes, files::mode(0o755));
         }
-        #[cfg(unix)]
-        file.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
-        Ok(file.into_temp_path().persist(path)?)
+        let mut program = Vec::new();
+        let mut archive = zip::ZipArchive::new(Cursor::new(bytes))?;
+        archive.by_name(&self.file_name())?.read_to_end(&mut program)?;
+        files::write_whole(path, &program, files::mode(0o755))
     }
 }
 
 /// A mirror holds each host's files in a directory named after the host.
 fn url(host_and_path: &str) -> String {
-    match std::env::var("TFRIPPLE_INSTALL_MIRROR").ok().filter(|mirror| !mirror.is_empty()) {
+    match variable("TFRIPPLE_INSTALL_MIRROR") {
         Some(mirror) => format!("{}/{host_and_path}", mirror.trim_end_matches('/')),
         None => format!("https://{host_and_path}"),
     }
-}
-
-fn get(url: &str) -> Result<Vec<u8>> {
-    let mut curl = Command::new("curl");
-    curl.args(["--fail", "--silent", "--show-error", "--location", "--proto-redir", "=https"]);
-    curl.args(["--retry", "3", "--connect-timeout", "30", "--max-time", "600", "--url", url]);
-    output(&mut curl).with_context(|| format!("cannot download {url}"))
 }
 
 fn output(command: &mut Command) -> Result<Vec<u8>> {

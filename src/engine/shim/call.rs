@@ -1,17 +1,18 @@
 //! One call of the shim, and the ways in which it starts the real engine.
 
+use std::env;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
-use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use fs_err as fs;
 use serde_json::Value;
 
 use crate::engine::job::{self, JobFile, ShimJob, ShimUnit};
 use crate::engine::overlay::{self, Overlay};
 use crate::engine::providers::PrivateCache;
-use crate::engine::{DATA_DIR, LOCK_FILE, WORKSPACES_DIR, signals};
+use crate::engine::{DATA_DIR, LOCK_FILE, WORKSPACES_DIR, signals, trace};
 
 pub struct Call<'a> {
     pub job: &'a ShimJob,
@@ -40,6 +41,7 @@ impl Call<'_> {
 
     pub fn capture(&self, command: &mut Command) -> Result<Output> {
         ensure!(!signals::interrupted(), "interrupted");
+        trace::command(command);
         command.output().with_context(|| format!("cannot run {}", self.place.program.display()))
     }
 
@@ -53,8 +55,34 @@ impl Call<'_> {
         Ok(output.status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1))
     }
 
+    /// Plans, and writes the plan's JSON. `adjust` may move the engine to another directory.
+    pub fn plan_and_show(&self, adjust: impl Fn(&mut Command)) -> Result<u8> {
+        let mut plan = self.engine(&self.args);
+        adjust(&mut plan);
+        // A user's `-detailed-exitcode` gives 2 for a plan with changes.
+        let code = self.run(&mut plan).map(|code| if code == 2 { 0 } else { code })?;
+        let plan_file = self.job.path(JobFile::Plan);
+        if !plan_file.exists() {
+            return Ok(code);
+        }
+        // Even a failed plan tells which values are secret.
+        let mut show = self.engine(&["show", "-json"]);
+        adjust(&mut show);
+        let json = self.job.path(JobFile::PlanJson);
+        let shown =
+            self.capture(show.arg(&plan_file).stdout(fs::File::create(&json)?.into_file()))?;
+        if !shown.status.success() {
+            fs::remove_file(json)?;
+            if code == 0 {
+                return self.pass_on(&shown);
+            }
+        }
+        Ok(code)
+    }
+
     /// Gives up on a preview.
     pub fn refuse(&self, reason: &str) -> Result<u8> {
+        tracing::debug!("no preview: {reason}");
         fs::write(self.job.path(JobFile::Refusal), reason)?;
         Ok(1)
     }
@@ -66,7 +94,9 @@ impl Call<'_> {
         let cache = store.and_then(|store| PrivateCache::new(store, &lock, &self.job.session).ok());
         let mut command = self.engine(&self.args);
         command.args(extra_args).env_remove("TF_PLUGIN_CACHE_DIR");
-        cache.iter().for_each(|cache| cache.lend_to(&mut command));
+        if let Some(cache) = &cache {
+            cache.lend_to(&mut command);
+        }
 
         let mut output = self.capture(&mut command)?;
         if String::from_utf8_lossy(&output.stderr).contains("state migration")

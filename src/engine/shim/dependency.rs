@@ -7,11 +7,11 @@ use std::fs;
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
-use super::cache::write_whole;
 use super::call::{Call, echo};
 use crate::engine::job::ShimUnit;
 use crate::preview::Preview;
 use crate::preview::stand_in::Style;
+use crate::system::files::write_whole;
 
 pub fn init(call: &Call) -> Result<u8> {
     if call.job.cached_outputs(call.place).exists() {
@@ -30,7 +30,9 @@ pub fn outputs(call: &Call, place: Option<&ShimUnit>) -> Result<u8> {
             if !output.status.success() {
                 return call.pass_on(&output);
             }
-            memory.iter().try_for_each(|memory| write_whole(memory, &output.stdout))?;
+            if let Some(memory) = &memory {
+                write_whole(memory, &output.stdout, None)?;
+            }
             output.stdout
         }
     };
@@ -42,7 +44,7 @@ pub fn outputs(call: &Call, place: Option<&ShimUnit>) -> Result<u8> {
     }
     let (unit, names) = (place.map(|place| place.id.as_str()), given.keys().collect::<Vec<_>>());
     let record = json!({ "unit": unit, "real": real, "given": names });
-    write_whole(&call.job.dependency_file(dir), record.to_string().as_bytes())?;
+    write_whole(&call.job.dependency_file(dir), record.to_string().as_bytes(), None)?;
     echo(&serde_json::to_vec(&given)?);
     Ok(0)
 }
@@ -72,6 +74,7 @@ fn overlay_planned(
             (false, false) => Style::Text,
         };
         upstream.overlay(id.as_str(), outputs, style);
+        tracing::debug!("Terragrunt is given the planned outputs of {id}");
         call.job.note_previewed(id.as_str())?;
     }
     Ok(())

@@ -1,9 +1,10 @@
 //! What Terragrunt hands to the engine, where the stand-ins for unknown outputs arrive.
 
 use std::collections::BTreeMap;
-use std::{env, fs};
+use std::env;
 
 use anyhow::Result;
+use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use super::call::Call;
@@ -30,6 +31,9 @@ impl EngineInputs {
         let environment = env::vars_os().filter_map(|(name, value)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         });
+        // The rest of the environment holds credentials, which must not reach the probe's file.
+        let environment = environment
+            .filter(|(name, value)| name.starts_with("TF_VAR_") || stand_in::occurs_in(value));
         let files = overlay::entries(&call.dir).filter_map(|path| {
             let name = path.file_name()?.to_str()?;
             let is_bookkeeping = name.starts_with(".terra") || name.contains(".tfstate");

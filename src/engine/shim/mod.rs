@@ -8,14 +8,14 @@ mod inputs;
 mod scratch;
 mod unit;
 
+use std::env;
 use std::path::Path;
 use std::process::ExitCode;
-use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::job::{self, JobFile, ShimJob};
-use super::signals;
+use super::{signals, trace};
 use crate::model::Engine;
 use call::Call;
 
@@ -38,8 +38,8 @@ fn serve(job_file: &Path) -> Result<u8> {
     // The engine shares our process group and hears each signal itself. Outliving it keeps
     // Terragrunt waiting until the state lock is released.
     signals::catch()?;
-    let job = fs::read(job_file).with_context(|| format!("cannot read {}", job_file.display()))?;
-    let job: ShimJob = serde_json::from_slice(&job)?;
+    let job: ShimJob = serde_json::from_slice(&fs_err::read(job_file)?)?;
+    let _to_file = job.verbose.then(|| trace::to_file(&job.path(JobFile::Trace)));
     let args: Vec<_> = env::args_os().skip(1).map(|arg| arg.to_string_lossy().into()).collect();
     let dir = env::current_dir()?;
     let place = job.place_of(&dir);

@@ -1,26 +1,27 @@
 //! Plans a preview in a scratch view of the initialised unit.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
+use fs_err as fs;
 use serde_json::{Value, json};
 
 use super::call::Call;
 use super::inputs::EngineInputs;
-use super::unit;
 use crate::engine::job::JobFile;
 use crate::engine::overlay::{self, Overlay};
 use crate::preview::{self, Module, Preview, Setting, stand_in};
+use crate::tree::decode_text;
 
 const EMPTY_STATE: &str = r#"{"version":4,"terraform_version":"1.0.0","serial":1,"lineage":"tfripple","outputs":{},"resources":[]}"#;
 
 pub fn plan(call: &Call, preview: &Preview) -> Result<u8> {
     let given = EngineInputs::observe(call);
-    let planned = match call.job.probing {
-        true => given.record(call).map(|()| 0),
-        false => plan_in_view(call, preview, &given),
+    let planned = if call.job.probing {
+        given.record(call).map(|()| 0)
+    } else {
+        plan_in_view(call, preview, &given)
     };
     // A preview can never be applied.
     overlay::unlink(&call.job.path(JobFile::Plan))?;
@@ -91,7 +92,7 @@ fn plan_in_view(call: &Call, preview: &Preview, given: &EngineInputs) -> Result<
         Err(error) => return call.refuse(&format!("its scratch copy cannot be made: {error}")),
     };
 
-    let code = unit::plan_and_show(call, |command| {
+    let code = call.plan_and_show(|command| {
         command.current_dir(&dir).env("PWD", &dir).envs(rewritten.environment.iter().cloned());
     })?;
     let json = call.job.path(JobFile::PlanJson);
@@ -112,7 +113,7 @@ fn read_modules(root: &Path, records: &[Value]) -> (Vec<PathBuf>, Vec<Module>) {
     let modules = keys.into_iter().map(|(dir, keys)| {
         let files = overlay::entries(&dir).filter_map(|path| {
             let name = path.file_name()?.to_str().filter(|name| preview::is_code(name))?;
-            Some((name.to_owned(), fs::read_to_string(&path).ok()?))
+            Some((name.to_owned(), decode_text(&fs::read(&path).ok()?).into_owned()))
         });
         (dir, Module { keys, files: files.collect() })
     });

@@ -1,20 +1,15 @@
 //! The calls that initialise, plan and apply the unit itself.
 
-use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::process::Command;
-
 use anyhow::Result;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::Value;
+use fs_err::{self as fs, File};
 
-use super::cache::write_whole;
 use super::call::Call;
 use super::inputs::EngineInputs;
 use super::scratch;
 use crate::engine::LOCK_FILE;
 use crate::engine::job::JobFile;
+use crate::plan::RunFacts;
+use crate::system::files::write_whole;
 
 pub fn init(call: &Call) -> Result<u8> {
     File::create(call.job.path(JobFile::Started))?;
@@ -39,33 +34,9 @@ pub fn plan(call: &Call) -> Result<u8> {
         None => {
             let args = serde_json::to_vec(&variable_args(&call.args))?;
             fs::write(call.job.path(JobFile::VariableArgs), args)?;
-            plan_and_show(call, |_| {})
+            call.plan_and_show(|_| {})
         }
     }
-}
-
-/// `adjust` may move the engine to another directory.
-pub fn plan_and_show(call: &Call, adjust: impl Fn(&mut Command)) -> Result<u8> {
-    let mut plan = call.engine(&call.args);
-    adjust(&mut plan);
-    // A user's `-detailed-exitcode` gives 2 for a plan with changes.
-    let code = call.run(&mut plan).map(|code| if code == 2 { 0 } else { code })?;
-    let plan_file = call.job.path(JobFile::Plan);
-    if !plan_file.exists() {
-        return Ok(code);
-    }
-    // Even a failed plan tells which values are secret.
-    let mut show = call.engine(&["show", "-json"]);
-    adjust(&mut show);
-    let json = call.job.path(JobFile::PlanJson);
-    let shown = call.capture(show.arg(&plan_file).stdout(File::create(&json)?))?;
-    if !shown.status.success() {
-        fs::remove_file(json)?;
-        if code == 0 {
-            return call.pass_on(&shown);
-        }
-    }
-    Ok(code)
 }
 
 pub fn apply(call: &Call) -> Result<u8> {
@@ -77,7 +48,8 @@ pub fn apply(call: &Call) -> Result<u8> {
     let plan_file = call.job.path(JobFile::Plan).display().to_string();
     let is_stray = |arg: &&String| !arg.starts_with('-') && arg.contains('=') && **arg != plan_file;
     let mut args: Vec<_> = call.args.iter().filter(|arg| !is_stray(arg)).cloned().collect();
-    let plan: Plan = serde_json::from_slice(&fs::read(call.job.path(JobFile::PlanJson))?)?;
+    let plan: RunFacts = serde_json::from_slice(&fs::read(call.job.path(JobFile::PlanJson))?)?;
+    // Engines that are too old for ephemeral variables refuse any variable with a saved plan.
     if plan.has_ephemeral_variables() {
         let given = fs::read(call.job.path(JobFile::VariableArgs))?;
         args.splice(1..1, serde_json::from_slice::<Vec<String>>(&given)?);
@@ -92,37 +64,9 @@ pub fn apply(call: &Call) -> Result<u8> {
     let read = call.capture(&mut call.engine(&["output", "-json"]));
     if let Some(outputs) = read.ok().filter(|outputs| outputs.status.success()) {
         fs::write(call.job.path(JobFile::OutputsAfterApply), &outputs.stdout)?;
-        write_whole(&remembered, &outputs.stdout)?;
+        write_whole(&remembered, &outputs.stdout, None)?;
     }
     Ok(code)
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Plan {
-    variables: BTreeMap<String, Value>,
-    configuration: Configuration,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Configuration {
-    root_module: RootModule,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct RootModule {
-    variables: BTreeMap<String, IgnoredAny>,
-}
-
-impl Plan {
-    /// A plan leaves those out, and its apply must be given them again. Engines that are too old
-    /// to have them refuse any variable with a saved plan.
-    fn has_ephemeral_variables(&self) -> bool {
-        let mut declared = self.configuration.root_module.variables.keys();
-        declared.any(|name| !self.variables.contains_key(name))
-    }
 }
 
 /// The `-var` and `-var-file` among `args`, each joined with its value.
@@ -140,7 +84,7 @@ fn variable_args(args: &[String]) -> Vec<String> {
 
 /// OpenTofu refuses a saved plan when the environment disagrees with it, as it does when an input
 /// holds a timestamp or a var file overrode it. The plan's values are the ones that were checked.
-fn variables_that_differ(plan: Plan) -> Vec<String> {
+fn variables_that_differ(plan: RunFacts) -> Vec<String> {
     let variables =
         plan.variables.into_iter().map(|(name, planned)| (format!("TF_VAR_{name}"), planned));
     let differ = variables.filter(|(name, planned)| {

@@ -1,11 +1,11 @@
 //! One unit's plan, and the apply of that plan.
 
-mod job_files;
+mod outcome;
+mod paths;
+mod policy;
 mod step;
 
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -15,34 +15,17 @@ use super::dir_locks::DirLock;
 use super::job::{JobFile, ShimJob, ShimUnit};
 use super::programs;
 use super::restore::SetAside;
-use super::session::{Request, Session};
-use crate::model::{BackendSetting, EdgeSource, Engine, RepoPath, Unit, Wrapper};
-pub use job_files::Dependency;
-
-/// Why a step did not finish. Its texts may hold secrets.
-#[derive(Debug)]
-pub enum Stop {
-    /// What the engine or Terragrunt gave as the cause.
-    Failed(String),
-    /// Why no preview is possible.
-    Refused(String),
-    TimedOut,
-    Interrupted,
-}
-
-impl From<anyhow::Error> for Stop {
-    fn from(error: anyhow::Error) -> Self {
-        Self::Failed(format!("{error:#}"))
-    }
-}
+use super::session::Session;
+use crate::app::ports::{Stop, UnitRequest};
+use crate::model::{BackendSetting, EdgeSource, RepoPath, Unit, Wrapper};
 
 /// Its plan file is deleted when it is dropped.
 pub struct UnitRun<'a> {
     session: &'a Session,
     job: ShimJob,
     /// The repository root that it runs in.
-    pub root: PathBuf,
-    pub engine: Engine,
+    root: PathBuf,
+    unit: Unit,
     terragrunt: Option<PathBuf>,
     /// The records of the dependencies that Terragrunt reads last.
     direct_dependencies: Vec<PathBuf>,
@@ -55,7 +38,7 @@ pub struct UnitRun<'a> {
 }
 
 impl<'a> UnitRun<'a> {
-    pub fn new(session: &'a Session, request: Request) -> Result<Self> {
+    pub fn new(session: &'a Session, request: UnitRequest) -> Result<Self> {
         let unit = request.unit;
         let is_plain = unit.wrapper == Wrapper::None;
         let terragrunt = (!is_plain).then(|| programs::terragrunt_for(unit)).transpose()?;
@@ -78,8 +61,9 @@ impl<'a> UnitRun<'a> {
             engine,
             preview: request.preview,
             probing: false,
+            verbose: tracing::enabled!(tracing::Level::DEBUG),
         };
-        fs::create_dir(job.path(JobFile::Dependencies))?;
+        fs_err::create_dir(job.path(JobFile::Dependencies))?;
 
         // A remote module's `path.module` is below the data directory and can reach a resource, so
         // such a unit needs the usual name. Any other gets a private one and may share its directory.
@@ -105,7 +89,7 @@ impl<'a> UnitRun<'a> {
             session,
             job,
             root,
-            engine,
+            unit: unit.clone(),
             terragrunt,
             plan_args,
             set_aside,
@@ -115,7 +99,7 @@ impl<'a> UnitRun<'a> {
     }
 
     /// Afterwards [`Self::plan_json`] gives nothing if Terragrunt excludes the unit.
-    pub fn plan(&mut self) -> Result<(), Stop> {
+    fn run_plan(&mut self) -> Result<(), Stop> {
         let preview = self.job.preview.as_ref();
         let must_read = preview.map(|preview| preview.dependencies.clone()).unwrap_or_default();
         if preview.is_some_and(|preview| preview.probe) {
@@ -133,7 +117,7 @@ impl<'a> UnitRun<'a> {
             .find(|id| !previewed.contains(*id))
             .filter(|_| self.plan_json().is_some())
         {
-            Some(id) => Err(Stop::Refused(format!(
+            Some(id) => Err(Stop::NoPreview(format!(
                 "Terragrunt did not ask the engine for the outputs of {id}"
             ))),
             None => Ok(()),
@@ -147,12 +131,15 @@ impl<'a> UnitRun<'a> {
         let out = format!("-out={}", self.job.path(JobFile::Plan).display());
         let mut args = vec!["plan", "-input=false", "-no-color", "-lock-timeout=1m"];
         args.extend(self.plan_args.iter().map(String::as_str));
-        args.extend(self.job.preview.iter().map(|_| "-lock=false").chain([out.as_str()]));
+        if self.job.preview.is_some() {
+            args.push("-lock=false");
+        }
+        args.push(&out);
         self.step(&args, Some(self.deadline))
     }
 
     /// Applies the plan, with no time limit.
-    pub fn apply(&self) -> Result<(), Stop> {
+    fn run_apply(&self) -> Result<(), Stop> {
         self.session.work_tree().mark_applied(&self.job.own.dir);
         let plan = self.job.path(JobFile::Plan).display().to_string();
         let mut args = vec!["apply", "-input=false", "-no-color", "-lock-timeout=1m"];
@@ -161,12 +148,6 @@ impl<'a> UnitRun<'a> {
         args.extend(self.plan_args.iter().map(String::as_str).filter(carries_over));
         args.push(&plan);
         self.step(&args, None)
-    }
-
-    /// Runs a user's program at the repository root.
-    pub fn check(&self, command: &mut Command) -> Result<(), Stop> {
-        command.current_dir(&self.root);
-        self.supervise(command, Some(self.deadline), || {})
     }
 }
 

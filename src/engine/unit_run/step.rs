@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
+use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
 use anyhow::Context;
 
-use super::job_files::read_text;
-use super::{Stop, UnitRun};
+use super::UnitRun;
+use crate::app::ports::Stop;
 use crate::engine::job::{self, JobFile};
-use crate::engine::overlay;
 use crate::engine::process::{self, Exit};
+use crate::engine::{overlay, trace};
 
 impl UnitRun<'_> {
     pub(super) fn step(&self, args: &[&str], deadline: Option<Instant>) -> Result<(), Stop> {
@@ -19,7 +20,7 @@ impl UnitRun<'_> {
         let job = serde_json::to_vec(&self.job).context("cannot describe the unit")?;
         fs::write(&job_file, job)
             .with_context(|| format!("cannot write {}", job_file.display()))?;
-        let shim = self.session.shim(self.engine);
+        let shim = self.session.shim(self.job.engine);
         let mut command = Command::new(self.terragrunt.as_ref().unwrap_or(&shim));
         if self.terragrunt.is_some() {
             command.args(["run", "--no-color", "--non-interactive", "--tf-forward-stdout"]);
@@ -37,18 +38,17 @@ impl UnitRun<'_> {
 
         // Terragrunt refills a dependency's cache to read its outputs, and takes no lock for that.
         let started = self.job.path(JobFile::Started);
-        let records = || self.direct_dependencies.iter().chain([&started]);
-        let stamps = || records().map(|path| path.metadata().and_then(|m| m.modified()).ok());
-        let before: Vec<_> = stamps().collect();
+        let stamp = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+        let records = || self.direct_dependencies.iter().map(|record| stamp(record));
+        let (started_before, records_before) = (stamp(&started), records().collect::<Vec<_>>());
         let dirs = self.job.upstreams.iter().map(|place| place.dir.clone());
         let dirs: BTreeSet<_> = dirs.filter(|dir| *dir != self.job.own.dir).collect();
         let mut reading = Some(self.session.dir_locks.take(dirs));
         self.supervise(&mut command, deadline, || {
-            if reading.is_some() {
-                let mut fresh: Vec<_> = stamps().zip(&before).map(|(a, b)| a != *b).collect();
-                if fresh.pop() == Some(true) || fresh.iter().all(|fresh| *fresh) {
-                    reading = None;
-                }
+            // The reading is over once the unit's own engine starts, or every dependency is read.
+            let has_read_all = || records().zip(&records_before).all(|(now, then)| now != *then);
+            if reading.is_some() && (stamp(&started) != started_before || has_read_all()) {
+                reading = None;
             }
         })
     }
@@ -59,7 +59,11 @@ impl UnitRun<'_> {
         deadline: Option<Instant>,
         tick: impl FnMut(),
     ) -> Result<(), Stop> {
-        let (errors, log) = (self.job.path(JobFile::Errors), self.job.private.join("log"));
+        let (errors, log) = (self.job.path(JobFile::Errors), self.job.path(JobFile::Log));
+        if self.job.verbose {
+            let _to_file = trace::to_file(&self.job.path(JobFile::Trace));
+            trace::command(command);
+        }
         let mut logged_before = 0;
         let run = || {
             overlay::unlink(&errors)?;
@@ -73,7 +77,7 @@ impl UnitRun<'_> {
             Exit::TimedOut => Err(Stop::TimedOut),
             Exit::Interrupted => Err(Stop::Interrupted),
             Exit::Failure if self.job.path(JobFile::Refusal).exists() => {
-                Err(Stop::Refused(read_text(&self.job.path(JobFile::Refusal))))
+                Err(Stop::NoPreview(read_text(&self.job.path(JobFile::Refusal))))
             }
             Exit::Failure if errors.metadata().is_ok_and(|errors| errors.len() > 0) => {
                 Err(Stop::Failed(read_text(&errors)))
@@ -85,4 +89,9 @@ impl UnitRun<'_> {
             }
         }
     }
+}
+
+/// The file's text; nothing if it cannot be read.
+pub fn read_text(path: &Path) -> String {
+    String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
 }

@@ -52,17 +52,8 @@ pub fn base64_digest<D: Digest>(args: &Args) -> Answer {
 pub fn urlencode(args: &Args) -> Answer {
     let text = args.text(0)?;
     args.budget.spend_on_text(text.len().saturating_mul(3))?;
-    let mut out = String::new();
-    for c in text.chars() {
-        match c {
-            ' ' => out.push('+'),
-            _ if c.is_ascii_alphanumeric() || c == UNKNOWN_PART || "-_.~".contains(c) => {
-                out.push(c)
-            }
-            _ => out.extend(c.to_string().bytes().map(|byte| format!("%{byte:02X}"))),
-        }
-    }
-    Ok(Value::text(out))
+    let parts: Vec<_> = text.split(UNKNOWN_PART).map(crate::text::url_encoded).collect();
+    Ok(Value::text(parts.join(&UNKNOWN_PART.to_string()).replace("%20", "+")))
 }
 
 pub fn urldecode(args: &Args) -> Answer {

@@ -31,7 +31,6 @@ pub struct WrittenBlock {
 impl Editable {
     /// JSON that does not parse is kept as text, for the engine to complain about.
     pub fn new(name: &str, text: &str) -> Self {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let json = name.ends_with(".json").then(|| serde_json::from_str(text).ok()).flatten();
         json.map_or_else(|| Self::Native(text.to_owned()), Self::Json)
     }

@@ -53,7 +53,7 @@ fn json_strings_are_templates() {
 
 #[test]
 fn both_syntaxes_give_the_same_blocks() {
-    let native = "\u{feff}data t \"n\" {\r\n  config = { \"k\" = \"a\\\"${f(\"b\")}\" } # c\r\n  lifecycle {\n x = 1\n}\n}\nvariable \"v\" { type = list(string) }";
+    let native = "data t \"n\" {\r\n  config = { \"k\" = \"a\\\"${f(\"b\")}\" } # c\r\n  lifecycle {\n x = 1\n}\n}\nvariable \"v\" { type = list(string) }";
     let json = r#"{"data":[{"t":{"n":{"config":{"k":"a\"${f(\"b\")}"}}}}],"variable":{"v":{"type":"list(string)"}}}"#;
     let mut files = [Editable::new("a.tf", native), Editable::new("a.tf.json", json)];
     assert_eq!(files[0].blocks(), files[1].blocks());

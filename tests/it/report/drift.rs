@@ -23,7 +23,18 @@ fn drifted() -> Vec<Value> {
 fn it_says_what_drifted_how_far_it_reaches_and_how_to_accept_it() {
     let scene = Scene::new();
     scene.store("plan", &drifted());
-    insta::assert_snapshot!(scene.report(&["--drift"]).success().stdout);
+    let mut report = scene.command(&["--drift"]);
+    report.env("GITHUB_WORKFLOW_REF", "acme/infra/.github/workflows/tfripple-drift.yml@main");
+    insta::assert_snapshot!(Ran::of(&mut report).success().stdout);
+}
+
+#[test]
+fn outside_the_generated_workflow_drift_is_accepted_from_a_shell() {
+    let scene = Scene::new();
+    scene.store("plan", &drifted());
+    let report = scene.report(&["--drift"]).success();
+    assert!(!report.stdout.contains("gh workflow"));
+    report.says("tfripple apply --unit \"it's\" --stage prod --refresh-only --approve d1");
 }
 
 #[test]

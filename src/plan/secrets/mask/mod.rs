@@ -224,16 +224,9 @@ fn encodings(secret: &str) -> Vec<String> {
     ];
     // Longer ones are found by decoding, and would only cost memory here.
     if secret.len() <= 1024 {
-        let url: String = secret.bytes().map(url_encoded).collect();
+        let url = crate::text::url_encoded(secret);
         spellings.extend([url.replace("%20", "+"), url]);
         spellings.extend([STANDARD.encode(secret), STANDARD_NO_PAD.encode(secret)]);
     }
     spellings
-}
-
-fn url_encoded(byte: u8) -> String {
-    match byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    }
 }

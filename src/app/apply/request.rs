@@ -1,0 +1,78 @@
+//! What an apply is asked to do, and what it has found to do.
+
+use anyhow::{Result, bail};
+
+use crate::app::context::Context;
+use crate::app::detect::{Change, Detection};
+use crate::app::runner::RunOptions;
+use crate::config::Config;
+use crate::plan::Mode;
+use crate::rollout::{self, Invocation};
+use crate::wire::result::{Phase, Status, UnitResult};
+use crate::wire::rollout::{Rollout, RolloutStage};
+
+#[derive(Clone, Debug, Default)]
+pub struct ApplyRequest {
+    pub change: Change,
+    /// Without one, every stage but the explicit ones.
+    pub stage: Option<String>,
+    /// The digests of held plans that may be applied.
+    pub approvals: Vec<String>,
+    pub refresh_only: bool,
+    /// Do not ask before starting.
+    pub yes: bool,
+    /// The branch whose merges are applied, if not the default branch.
+    pub branch: Option<String>,
+    /// Take the results of `plan` as the review, also where the trigger would follow merges.
+    pub local: bool,
+    /// The results directory as the user named it, for commands that are printed.
+    pub results_flag: Option<String>,
+    pub options: RunOptions,
+}
+
+impl ApplyRequest {
+    pub fn stages(&self, config: &Config) -> Result<Vec<RolloutStage>> {
+        let stages = rollout::stages(config, self.stage.as_deref());
+        if let Some(name) = &self.stage
+            && stages.iter().all(|stage| stage.name != *name)
+        {
+            let names: Vec<_> = stages.iter().map(|stage| stage.name.as_str()).collect();
+            bail!("there is no stage `{name}`; the stages are {}", names.join(", "));
+        }
+        Ok(stages)
+    }
+
+    /// The flags that a printed command ends with.
+    pub fn last_flags(&self) -> Vec<String> {
+        let mut flags = Vec::new();
+        if let Some(branch) = &self.branch {
+            flags.extend(["--branch".to_owned(), branch.clone()]);
+        }
+        if self.yes {
+            flags.push("--yes".to_owned());
+        }
+        flags
+    }
+}
+
+/// A rollout, and the tree to carry it out in.
+pub struct Prepared {
+    pub rollout: Rollout,
+    pub detection: Detection,
+    /// The request's units pick among the steps. On a dispatch they add steps instead.
+    pub units_narrow: bool,
+    /// How a person starts another apply of this rollout.
+    pub invocation: Invocation,
+}
+
+/// What earlier jobs and runs did at the rollout's commit. What is pending is worked out afresh.
+pub fn earlier_results(cx: Context, rollout: &Rollout) -> Result<Vec<UnitResult>> {
+    let units = rollout.steps.iter().map(|step| &step.unit);
+    let mut found = cx.results.of(Phase::Apply).read_all(units, &rollout.origin, cx.ci)?;
+    found.retain(|result| {
+        result.origin.commit == rollout.origin.commit
+            && (rollout.refresh_only || result.mode != Mode::RefreshOnly)
+            && !matches!(result.status, Status::Pending { .. })
+    });
+    Ok(found)
+}

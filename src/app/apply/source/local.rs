@@ -1,0 +1,138 @@
+//! The rollout of one change, checked against the results that `plan` left.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use crate::app::apply::request::{ApplyRequest, Prepared, earlier_results};
+use crate::app::context::Context;
+use crate::app::detect::{self, Change, Detection};
+use crate::app::unfinished;
+use crate::model::{Reason, UnitId};
+use crate::plan::Mode;
+use crate::rollout::{self, Base, Invocation, Outstanding};
+use crate::schedule::Purpose;
+use crate::text::short;
+use crate::wire::result::{Status, UnitResult};
+use crate::wire::rollout::{Rollout, Step};
+use crate::wire::stored::SCHEMA;
+
+pub fn prepare(cx: Context, request: &ApplyRequest) -> Result<Prepared> {
+    let mut detection = detect_change(cx, request)?;
+    if request.refresh_only {
+        detection.selection.removed.clear();
+    }
+    let schedule = detection.schedule(Purpose::Apply, cx.ci)?;
+    let Detection { head, base, selection, .. } = &detection;
+    let stages = request.stages(&head.config)?;
+
+    let mut outstanding = Outstanding::new(&head.discovery, &head.config);
+    let base = base.as_ref().and_then(|base| {
+        Some(Base {
+            commit: base.commit.as_deref()?,
+            discovery: &base.discovery,
+            config: &base.config,
+            policy: head.config.removed,
+        })
+    });
+    outstanding.add(None, selection, base.as_ref(), &vec![true; stages.len()]);
+    let mut rollout = Rollout {
+        schema: SCHEMA,
+        origin: detection.origin(cx.run),
+        refresh_only: request.refresh_only,
+        stage_was_named: request.stage.is_some(),
+        steps: outstanding.into_steps(&schedule, &stages),
+        stages,
+        ..Rollout::default()
+    };
+    rollout::want_default_upstreams(&mut rollout);
+    let failed = |result: &UnitResult| matches!(result.status, Status::Failed { .. });
+    rollout.retry = earlier_results(cx, &rollout)?.iter().any(failed);
+    let planned = cx.results.read_all(detection.unit_ids(), &rollout.origin, cx.ci)?;
+    attach_reviews(cx, &mut rollout, planned)?;
+
+    let unfinished = unfinished::read(cx.results)?;
+    for step in rollout.steps.iter_mut().filter(|step| unfinished.contains(&step.unit)) {
+        step.unfinished = true;
+    }
+
+    Ok(Prepared { rollout, detection, units_narrow: true, invocation: invocation(request) })
+}
+
+/// Another apply must be told of the same change, units and results.
+fn invocation(request: &ApplyRequest) -> Invocation {
+    let mut before = Vec::new();
+    if request.local {
+        before.push("--local");
+    }
+    if let Some(base) = &request.change.base {
+        before.extend(["--base", base]);
+    }
+    if request.change.all {
+        before.push("--all");
+    }
+    before.extend(request.options.units.iter().flat_map(|id| ["--unit", id.as_str()]));
+    if let Some(dir) = &request.results_flag {
+        before.extend(["--results", dir]);
+    }
+    let before = before.into_iter().map(str::to_owned).collect();
+    Invocation::Shell { before, after: request.last_flags() }
+}
+
+/// With no flag to say otherwise, the change is the one that was planned at this commit.
+fn detect_change(cx: Context, request: &ApplyRequest) -> Result<Detection> {
+    let is_open = !request.change.is_given();
+    let head = cx.repo()?.head()?;
+    let planned = cx.results.read_manifest()?.filter(|plan| is_open && plan.origin.commit == head);
+    let change = planned.as_ref().map_or(request.change.clone(), |plan| Change {
+        base: plan.origin.base.clone(),
+        all: plan.origin.base.is_none(),
+    });
+    let mut detection = detect::detect(cx, &change, None)?;
+    let planned = planned.into_iter().flat_map(|plan| plan.units).map(|unit| unit.id);
+    let requested: Vec<UnitId> = planned.chain(request.options.units.clone()).collect();
+    for id in
+        requested.into_iter().filter(|id| detection.head.discovery.unit(id.as_str()).is_some())
+    {
+        detection.selection.units.entry(id).or_insert(vec![Reason::Requested]);
+    }
+    Ok(detection)
+}
+
+/// A plan of an earlier commit still shows what its reader agreed to; one of another branch does not.
+fn attach_reviews(cx: Context, rollout: &mut Rollout, found: Vec<UnitResult>) -> Result<()> {
+    let repo = cx.repo()?;
+    let is_refresh = found.iter().any(|result| result.mode == Mode::RefreshOnly);
+    let mut found: BTreeMap<_, _> = found.into_iter().map(|it| (it.unit.clone(), it)).collect();
+    let head = rollout.origin.commit.clone();
+    let mut leads_here = BTreeMap::from([(head.clone(), true)]);
+    let mut check = |commit: &Option<String>| {
+        *leads_here.entry(commit.clone()).or_insert_with(|| {
+            let Some((commit, head)) = commit.as_deref().zip(head.as_deref()) else { return false };
+            let is_earlier = repo.is_ancestor(commit, head).unwrap_or(false);
+            if is_earlier {
+                cx.ci.message(&format!("note: the review is the plan made at {}", short(commit)));
+            }
+            is_earlier
+        })
+    };
+    let refresh_only = rollout.refresh_only;
+    for Step { unit, reviews, missing_reviews, .. } in &mut rollout.steps {
+        let gap = match found.remove(unit) {
+            None => "`tfripple plan` left no result for it",
+            Some(_) if refresh_only && !is_refresh => "it was not planned with --refresh-only",
+            Some(result) if result.origin.is_merge_queue() => {
+                "nobody reviews the plan of a merge group"
+            }
+            Some(result) if !check(&result.origin.commit) => {
+                "it was planned at a commit that does not lead to this one"
+            }
+            Some(result) => {
+                reviews.push(result);
+                continue;
+            }
+        };
+        missing_reviews.push(gap.to_owned());
+    }
+    Ok(())
+}

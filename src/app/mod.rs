@@ -1,0 +1,13 @@
+//! The use cases. They reach the world only through the traits in [`ports`].
+
+pub mod apply;
+pub mod context;
+pub mod detect;
+pub mod manifest;
+pub mod matrix;
+pub mod plan;
+pub mod ports;
+pub mod report;
+pub mod results;
+pub mod runner;
+mod unfinished;

@@ -1,0 +1,126 @@
+//! Plans the selected units in order.
+
+mod summary;
+mod unit;
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail};
+
+use super::context::Context;
+use super::detect::{self, Change, Detection};
+use super::ports::UnitLog;
+use super::runner::{self, RunOptions, Runner};
+use super::{manifest, matrix, unfinished};
+use crate::model::{Reason, UnitId};
+use crate::schedule::{Purpose, Schedule};
+use crate::wire::result::{Phase, Status, UnitResult};
+use unit::Planner;
+
+#[derive(Clone, Debug, Default)]
+pub struct PlanRequest {
+    pub change: Change,
+    pub refresh_only: bool,
+    /// Leave the engines' text out of the log, except for failures.
+    pub quiet: bool,
+    pub options: RunOptions,
+}
+
+/// Plans the change and prints a table. Returns whether no unit failed.
+pub fn run(cx: Context, request: &PlanRequest) -> Result<bool> {
+    let mut detection = detect::detect(cx, &request.change, None)?;
+    select_named(&mut detection, &request.options.units)?;
+    let schedule = detection.schedule(Purpose::Plan, cx.ci)?;
+    let order = choose(cx, &detection, &schedule, &request.options)?;
+    if order.is_empty() {
+        cx.ci.message("No unit is affected.");
+        return Ok(true);
+    }
+    let planned = plan(cx, &detection, &schedule, &order, request)?;
+    cx.ci.print(&summary::table(&order, &planned))?;
+    if cx.engine.interrupted() {
+        bail!("interrupted; the engines have stopped, and `tfripple plan` can be run again");
+    }
+    Ok(!planned.values().any(|result| result.status.is_fault()))
+}
+
+/// Adds the units `named` to the selection, affected or not.
+fn select_named(detection: &mut Detection, named: &[UnitId]) -> Result<()> {
+    for id in named {
+        if detection.head.discovery.unit(id.as_str()).is_some() {
+            detection.selection.units.entry(id.clone()).or_insert_with(|| vec![Reason::Requested]);
+        } else if detection.selection.removed.iter().all(|removed| removed.id != *id) {
+            return Err(detection.head.no_such_unit(id.as_str()));
+        }
+    }
+    Ok(())
+}
+
+/// The units that this command plans, in order. Their old results are removed.
+pub fn choose(
+    cx: Context,
+    detection: &Detection,
+    schedule: &Schedule,
+    options: &RunOptions,
+) -> Result<Vec<UnitId>> {
+    let removed = detection.selection.removed.iter().map(|removed| &removed.id);
+    let mut order = match &options.batch {
+        Some(batch) => matrix::expand(&detection.work(schedule), batch)?,
+        None => schedule.waves.iter().flatten().chain(removed).cloned().collect(),
+    };
+    if !options.units.is_empty() {
+        order.retain(|id| options.units.contains(id));
+    }
+    let applied = cx.results.of(Phase::Apply);
+    if options.batch.is_none() && options.units.is_empty() {
+        applied.clear()?;
+        cx.results.clear()?;
+        cx.results.write_manifest(&manifest::of(detection, cx.run))?;
+    } else {
+        for id in &order {
+            applied.remove(id)?;
+            cx.results.remove(id)?;
+        }
+    }
+    Ok(order)
+}
+
+/// Plans the units of `order`, and stores their results.
+pub fn plan(
+    cx: Context,
+    detection: &Detection,
+    schedule: &Schedule,
+    order: &[UnitId],
+    request: &PlanRequest,
+) -> Result<BTreeMap<UnitId, UnitResult>> {
+    let origin = detection.origin(cx.run);
+    // What other jobs have planned. A result of another commit says nothing about this one.
+    let mut earlier = cx.results.read_all(detection.unit_ids(), &origin, cx.ci)?;
+    earlier.retain(|it| it.origin.commit == origin.commit && it.origin.dirty == origin.dirty);
+    let earlier: BTreeMap<_, _> = earlier.iter().map(|result| (&result.unit, result)).collect();
+
+    let runner = Runner::new(cx, &detection.head.config, &request.options)?;
+    for result in earlier.values() {
+        runner.note_secret_outputs(result);
+    }
+    let planner = Planner {
+        detection,
+        schedule,
+        runner: &runner,
+        origin,
+        refresh_only: request.refresh_only,
+        unfinished: unfinished::read(cx.results)?,
+    };
+    let jobs = request.options.jobs;
+    Ok(runner::execute(cx, order, &schedule.waits_for, jobs, "planning", |id, done| {
+        let (mut result, log) = planner.plan(id, |id| done.get(id).or(earlier.get(id).copied()));
+        if let Err(error) = cx.results.write(&result) {
+            result.status = Status::failed(format!("{error:#}"));
+        }
+        let failed = result.status.is_fault();
+        let log = if request.quiet && !failed { String::new() } else { log };
+        let text = summary::with_remarks(log, &result);
+        let log = UnitLog { summary: summary::line(&result), text, failed };
+        (result, log)
+    }))
+}

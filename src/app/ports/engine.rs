@@ -1,0 +1,120 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use crate::model::{Unit, UnitId};
+use crate::preview::Preview;
+use crate::tree::Tree;
+
+/// Runs terraform, tofu and Terragrunt. Every text that it returns may hold secrets.
+pub trait Engine: Sync {
+    /// From here on, a signal stops the engines cleanly, and this process goes on.
+    fn open(&self) -> Result<Box<dyn EngineSession + '_>>;
+
+    /// Whether a signal has asked the run to stop.
+    fn interrupted(&self) -> bool;
+}
+
+/// What the units of one run share.
+pub trait EngineSession: Sync {
+    /// The top of the work tree, as the engines see it.
+    fn root(&self) -> String;
+
+    /// The run holds the unit's directory and its plan file until it is dropped.
+    fn start(&self, request: UnitRequest) -> Result<Box<dyn EngineRun + '_>>;
+
+    /// Puts the work tree back as it was found. Returns a sentence for each path where that failed.
+    fn restore(&self) -> Vec<String>;
+}
+
+/// One unit's plan, and the apply of that plan. In its texts the checkout's path reads `<root>`.
+pub trait EngineRun {
+    /// The engine's name, such as `tofu`.
+    fn engine(&self) -> &'static str;
+
+    fn plan(&mut self) -> PlanOutcome;
+
+    /// Runs the user's policy tool, given as a program and its arguments, on the plan's JSON.
+    fn check_policy(&self, program: &str, args: &[String]) -> Result<(), Stop>;
+
+    /// Applies the plan, with no time limit.
+    fn apply(&self) -> ApplyOutcome;
+
+    /// All that was printed so far.
+    fn log(&self) -> String;
+
+    /// The lines for the verbose log since the last call.
+    fn take_trace(&self) -> String;
+}
+
+pub struct UnitRequest<'a> {
+    pub unit: &'a Unit,
+    /// The units whose outputs Terragrunt may read for it, nearest first.
+    pub upstreams: Vec<&'a Unit>,
+    /// The files and the id of the commit to run it from; otherwise it runs in the work tree.
+    pub commit: Option<(&'a Tree, &'a str)>,
+    pub init_args: &'a [String],
+    pub plan_args: Vec<String>,
+    pub time_limit: Duration,
+    pub preview: Option<Preview>,
+}
+
+/// What a plan left. Even a failed plan may have JSON, which tells which values are secret.
+#[derive(Default)]
+pub struct PlanOutcome {
+    pub stop: Option<Stop>,
+    /// `None` after a failure, and when Terragrunt's configuration excludes the unit.
+    pub json: Option<String>,
+    pub engine_version: Option<String>,
+    /// The states whose outputs Terragrunt read.
+    pub dependencies: Vec<Dependency>,
+    /// The upstreams whose planned outputs the unit was given.
+    pub previewed: BTreeSet<UnitId>,
+    /// The lock file that should govern.
+    pub lock_before_init: String,
+    pub lock_after_init: String,
+}
+
+#[derive(Default)]
+pub struct ApplyOutcome {
+    pub stop: Option<Stop>,
+    /// What `output -json` printed afterwards.
+    pub outputs: Option<String>,
+}
+
+/// Why an engine did not finish.
+#[derive(Debug)]
+pub enum Stop {
+    /// With the cause that the engine or Terragrunt gave.
+    Failed(String),
+    /// With the reason why no preview is possible.
+    NoPreview(String),
+    TimedOut,
+    Interrupted,
+}
+
+impl From<anyhow::Error> for Stop {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Failed(format!("{error:#}"))
+    }
+}
+
+/// A state whose outputs Terragrunt read.
+#[derive(Debug, Deserialize)]
+pub struct Dependency {
+    /// `None` when it is not known to be a unit's.
+    pub unit: Option<UnitId>,
+    pub real: BTreeMap<String, StateOutput>,
+    /// The names of the outputs that Terragrunt was given, which in a preview are the planned ones.
+    pub given: BTreeSet<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct StateOutput {
+    #[serde(default)]
+    pub sensitive: bool,
+    #[serde(default)]
+    pub value: serde_json::Value,
+}

@@ -1,0 +1,17 @@
+//! What the use cases need of the world. Adapters implement these, and tests stand in for them.
+
+mod ci;
+mod engine;
+mod forge;
+mod repository;
+mod run_info;
+mod store;
+
+pub use ci::{Ci, Meter, UnitLog};
+pub use engine::{
+    ApplyOutcome, Dependency, Engine, EngineRun, EngineSession, PlanOutcome, Stop, UnitRequest,
+};
+pub use forge::{Forge, ForgeError, ForgeErrorKind, MergedPull, Post, Pull, ReviewFiles};
+pub use repository::Repository;
+pub use run_info::{PullTrigger, RunInfo, Trigger};
+pub use store::{Folder, Store};

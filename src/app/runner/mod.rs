@@ -1,0 +1,106 @@
+//! What `plan` and `apply` share: running one unit, and running many in order.
+
+mod executor;
+mod failure;
+mod live_plan;
+mod locks;
+mod mocks;
+mod secret_outputs;
+mod target;
+
+use std::time::Duration;
+
+pub use executor::{Done, execute};
+pub use failure::{Cause, Failure};
+pub use live_plan::LivePlan;
+use secret_outputs::SecretOutputs;
+pub use target::RunTarget;
+
+use super::context::Context;
+use super::ports::{Ci, EngineSession, UnitRequest};
+use crate::config::Config;
+use crate::model::UnitId;
+use crate::plan::Mode;
+use crate::preview::Preview;
+use crate::schedule::Batch;
+use crate::wire::result::UnitResult;
+
+/// Which units to run, and how.
+#[derive(Clone, Debug, Default)]
+pub struct RunOptions {
+    pub units: Vec<UnitId>,
+    /// The units of one matrix entry.
+    pub batch: Option<Batch>,
+    /// How many units may run at once.
+    pub jobs: usize,
+    /// More arguments for the engine's `plan`.
+    pub engine_args: Vec<String>,
+}
+
+/// Plans units. It restores the work tree when it is dropped.
+pub struct Runner<'a> {
+    session: Box<dyn EngineSession + 'a>,
+    ci: &'a dyn Ci,
+    config: &'a Config,
+    engine_args: Vec<String>,
+    secret_outputs: SecretOutputs,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(cx: Context<'a>, config: &'a Config, options: &RunOptions) -> anyhow::Result<Self> {
+        Ok(Self {
+            session: cx.engine.open()?,
+            ci: cx.ci,
+            config,
+            engine_args: [&config.plan.args[..], &options.engine_args].concat(),
+            secret_outputs: SecretOutputs::default(),
+        })
+    }
+
+    /// Hides in readers the outputs in which another job's plan found a secret.
+    pub fn note_secret_outputs(&self, result: &UnitResult) {
+        if let Some(plan) = &result.plan {
+            self.secret_outputs.record(&result.unit, plan);
+        }
+    }
+
+    /// The top of the work tree, as the engines see it.
+    pub fn root(&self) -> String {
+        self.session.root()
+    }
+
+    /// Plans against applied state, or against the planned outputs in `preview`. Drop the plan when
+    /// the unit is done: until then it holds the unit's directory.
+    pub fn plan(
+        &self,
+        target: &RunTarget,
+        mode: Mode,
+        preview: Option<Preview>,
+    ) -> Result<LivePlan<'_>, Failure> {
+        let mut plan_args = match mode {
+            Mode::Normal => Vec::new(),
+            Mode::RefreshOnly => vec!["-refresh-only".to_owned()],
+            Mode::Destroy => vec!["-destroy".to_owned()],
+        };
+        plan_args.extend_from_slice(&self.engine_args);
+        let request = UnitRequest {
+            unit: target.unit,
+            upstreams: target.read_by_terragrunt(),
+            commit: target.from_commit,
+            init_args: &self.config.plan.init_args,
+            plan_args,
+            preview,
+            time_limit: Duration::from_secs(self.config.plan.timeout_minutes.saturating_mul(60)),
+        };
+        let run = self.session.start(request).map_err(Failure::from)?;
+        LivePlan::make(run, target, mode, self.config, &self.secret_outputs)
+    }
+}
+
+impl Drop for Runner<'_> {
+    fn drop(&mut self) {
+        for failure in self.session.restore() {
+            self.ci.message(&format!("warning: {failure}"));
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Which of an upstream's outputs carry a secret. The engines drop the mark on the way to a reader.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, PoisonError};
+
+use super::target::RunTarget;
+use crate::app::ports::Dependency;
+use crate::config::ReportSettings;
+use crate::model::UnitId;
+use crate::plan::{KnownSecrets, Masker, Plan};
+
+/// The outputs that are not declared sensitive, and in which a plan found a secret all the same.
+#[derive(Default)]
+pub struct SecretOutputs(Mutex<BTreeMap<UnitId, BTreeSet<String>>>);
+
+impl SecretOutputs {
+    pub fn record(&self, unit: &UnitId, plan: &Plan) {
+        let unmarked = plan.outputs.iter().filter(|output| !output.sensitive);
+        let masked =
+            unmarked.filter(|output| output.before.is_masked() || output.after.is_masked());
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        known.entry(unit.clone()).or_default().extend(masked.map(|output| output.name.clone()));
+    }
+
+    /// What may be shown of the remote states that `target` reads.
+    pub fn known_to(&self, target: &RunTarget, settings: &ReportSettings) -> KnownSecrets {
+        let mut known = KnownSecrets::for_unit(target.unit, target.discovery, settings);
+        let upstreams = target.unit.edges.iter().map(|edge| &edge.upstream);
+        known.hide_outputs(&upstreams.flat_map(|id| self.of(id)).collect());
+        known
+    }
+
+    /// Gives `masker` the secrets among the outputs that Terragrunt read.
+    pub fn add_to_masker(
+        &self,
+        masker: &mut Masker,
+        target: &RunTarget,
+        dependencies: &[Dependency],
+    ) {
+        for dependency in dependencies {
+            let unit = dependency.unit.as_ref().and_then(|id| target.discovery.unit(id.as_str()));
+            let carrying = unit.map(|unit| self.of(&unit.id)).unwrap_or_default();
+            for (name, output) in &dependency.real {
+                // The state does not yet know of a `sensitive` that this change adds.
+                let declared = unit.and_then(|unit| unit.outputs.as_ref()?.get(name));
+                if output.sensitive
+                    || declared.is_some_and(|it| it.sensitive)
+                    || carrying.contains(name)
+                {
+                    masker.add_value(&output.value);
+                }
+            }
+        }
+    }
+
+    fn of(&self, unit: &UnitId) -> BTreeSet<String> {
+        let known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        known.get(unit).cloned().unwrap_or_default()
+    }
+}

@@ -1,0 +1,33 @@
+use super::args::{ChangeArgs, ResultsArgs, RunArgs};
+use super::world::World;
+use crate::app::plan::{self, PlanRequest};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    change: ChangeArgs,
+
+    /// Plan only to update the state; a dependent whose inputs change gets a full plan
+    #[arg(long)]
+    refresh_only: bool,
+
+    /// Leave the engines' text out of the log, except for failures
+    #[arg(long, short)]
+    quiet: bool,
+
+    #[command(flatten)]
+    results: ResultsArgs,
+
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+pub fn run(args: Args) -> anyhow::Result<bool> {
+    let request = PlanRequest {
+        change: args.change.into(),
+        refresh_only: args.refresh_only,
+        quiet: args.quiet,
+        options: args.run.into(),
+    };
+    World { results: args.results.results }.run(|cx| plan::run(cx, &request))
+}

@@ -1,0 +1,263 @@
+//! Requests to one repository, with retries that never repeat a write blindly.
+
+use std::sync::OnceLock;
+
+use http::{Method, header};
+use octocrab::Octocrab;
+use octocrab::service::middleware::retry::RetryConfig;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::error::Error;
+use super::request::{Answer, Request, next_page};
+use super::retry;
+use crate::system::http::{self as web, ATTEMPTS, backoff, root_cause};
+use crate::system::variable;
+
+const MAX_ANSWER_BYTES: u64 = 64 << 20;
+const MAX_PAGES: usize = 1000;
+
+/// The job's token, where the step was given one.
+pub fn token() -> Option<String> {
+    variable("GITHUB_TOKEN").or_else(|| variable("GH_TOKEN"))
+}
+
+/// A route is relative to `/repos/OWNER/NAME`, and begins with a slash.
+pub struct Client {
+    // Declared before the runtime, so that it is dropped first.
+    api: Octocrab,
+    runtime: tokio::runtime::Runtime,
+    /// `https://api.github.com`, or `https://HOST/api/v3`.
+    api_url: String,
+    /// `owner/name`.
+    repository: String,
+    login: OnceLock<Option<String>>,
+}
+
+impl Client {
+    pub fn from_environment() -> Result<Self, Error> {
+        let repository = variable("GITHUB_REPOSITORY").ok_or(Error::NoRepository)?;
+        let token = token().ok_or(Error::NoToken)?;
+        let api_url = variable("GITHUB_API_URL").unwrap_or_else(|| "https://api.github.com".into());
+        let api_url = api_url.trim_end_matches('/').to_owned();
+        let setup = |error: &dyn std::error::Error| Error::Setup(root_cause(error));
+        // A redirect would turn a write into a read.
+        let mut http = web::client().redirect(reqwest::redirect::Policy::none());
+        if api_url.starts_with("http://") {
+            http = http.tls_certs_only([]);
+        }
+        if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(Error::Setup("the token holds a space or a control character".into()));
+        }
+        let runtime = web::runtime().map_err(|error| setup(&error))?;
+        let api = {
+            let _inside = runtime.enter();
+            Octocrab::builder()
+                .add_retry_config(RetryConfig::None)
+                .personal_token(token)
+                .base_uri(&api_url)
+                .map_err(|_| Error::Setup(format!("`{api_url}` is not a URL")))?
+                .build_with_reqwest(http.build().map_err(|error| setup(&error))?)
+                .map_err(|error| setup(&error))?
+        };
+        Ok(Self { api, runtime, api_url, repository, login: OnceLock::new() })
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T, Error> {
+        self.json(&self.request(Method::GET, route, None))
+    }
+
+    /// The items of every page, fetched as they are needed. `key` names the list where the
+    /// answer is an object.
+    pub fn pages<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        key: Option<&str>,
+    ) -> impl Iterator<Item = Result<T, Error>> {
+        let separator = if route.contains('?') { '&' } else { '?' };
+        let mut next =
+            Some(self.request(Method::GET, &format!("{route}{separator}per_page=100"), None));
+        let mut fetched = 0;
+        let pages = std::iter::from_fn(move || {
+            let request = next.take()?;
+            fetched += 1;
+            Some(self.send(&request).and_then(|answer| {
+                let mut page: Value = request.parse(&answer)?;
+                let items = key.and_then(|key| page.get_mut(key)).map(Value::take).unwrap_or(page);
+                let items: Vec<T> =
+                    serde_json::from_value(items).map_err(|e| request.unusable(e))?;
+                if let Some(query) = next_page(&answer.headers) {
+                    if fetched == MAX_PAGES {
+                        return Err(request.unusable("it has more than 1,000 pages"));
+                    }
+                    // Only the query is taken, so that the token goes nowhere else.
+                    let path = request.url.split('?').next().unwrap_or_default();
+                    next = Some(Request { url: format!("{path}?{query}"), ..request });
+                }
+                Ok(items)
+            }))
+        });
+        pages.flat_map(|page| match page {
+            Ok(items) => items.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        })
+    }
+
+    pub fn list<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        key: Option<&str>,
+    ) -> Result<Vec<T>, Error> {
+        self.pages(route, key).collect()
+    }
+
+    /// Posts something that must not exist twice. When it is unclear whether a try worked,
+    /// `existing` looks for what it would have made before another is sent.
+    pub fn create<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        body: &Value,
+        mut existing: impl FnMut() -> Result<Option<T>, Error>,
+    ) -> Result<T, Error> {
+        let request =
+            Request { repeatable: false, ..self.request(Method::POST, route, Some(body)) };
+        let mut attempt = 1;
+        loop {
+            match self.json(&request) {
+                Err(error) if error.is_uncertain() => {
+                    std::thread::sleep(backoff(attempt));
+                    match existing()? {
+                        Some(found) => return Ok(found),
+                        None if attempt == ATTEMPTS => return Err(error),
+                        None => attempt += 1,
+                    }
+                }
+                done => return done,
+            }
+        }
+    }
+
+    /// Posts something that does no harm if it arrives twice.
+    pub fn post<T: DeserializeOwned>(&self, route: &str, body: &Value) -> Result<T, Error> {
+        self.json(&self.request(Method::POST, route, Some(body)))
+    }
+
+    pub fn patch<T: DeserializeOwned>(&self, route: &str, body: &Value) -> Result<T, Error> {
+        self.json(&self.request(Method::PATCH, route, Some(body)))
+    }
+
+    /// What is already gone is no error.
+    pub fn delete(&self, route: &str) -> Result<(), Error> {
+        match self.send(&self.request(Method::DELETE, route, None)) {
+            Err(error) if error.status() != Some(404) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Fetches a file through GitHub's redirect. The token is not sent to another host.
+    pub fn download(&self, route: &str, max_bytes: u64) -> Result<Vec<u8>, Error> {
+        Ok(self.send(&Request { max_bytes, ..self.request(Method::GET, route, None) })?.body)
+    }
+
+    /// The login of the token's user. A workflow's or an app's token has none.
+    pub fn login(&self) -> Result<Option<String>, Error> {
+        if let Some(login) = self.login.get() {
+            return Ok(login.clone());
+        }
+        let url = format!("{}/user", self.api_url);
+        let request =
+            Request { url, name: "GET /user".into(), ..self.request(Method::GET, "", None) };
+        let login = match self.json::<Value>(&request) {
+            Err(error) if matches!(error.status(), Some(401 | 403 | 404)) => None,
+            user => user?["login"].as_str().map(str::to_owned),
+        };
+        Ok(self.login.get_or_init(|| login).clone())
+    }
+
+    /// The login of an app's token, which only the GraphQL API tells.
+    pub fn viewer(&self) -> Result<Option<String>, Error> {
+        let Some(url) = variable("GITHUB_GRAPHQL_URL") else { return Ok(None) };
+        let query = serde_json::json!({ "query": "{ viewer { login } }" });
+        let name = "POST /graphql".into();
+        let request = Request { url, name, ..self.request(Method::POST, "", Some(&query)) };
+        match self.json::<Value>(&request) {
+            Err(error) if matches!(error.status(), Some(401 | 403 | 404)) => Ok(None),
+            answer => Ok(answer?["data"]["viewer"]["login"].as_str().map(str::to_owned)),
+        }
+    }
+
+    fn request<'a>(&self, method: Method, route: &str, body: Option<&'a Value>) -> Request<'a> {
+        let path = format!("/repos/{}{route}", self.repository);
+        Request {
+            name: format!("{method} {}", path.split('?').next().unwrap_or_default()),
+            url: format!("{}{path}", self.api_url),
+            method,
+            body,
+            max_bytes: MAX_ANSWER_BYTES,
+            repeatable: true,
+        }
+    }
+
+    fn json<T: DeserializeOwned>(&self, request: &Request) -> Result<T, Error> {
+        request.parse(&self.send(request)?)
+    }
+
+    fn send(&self, request: &Request) -> Result<Answer, Error> {
+        let mut attempt = 1;
+        loop {
+            tracing::debug!("{} {}", request.method, request.url);
+            let (error, wait) = match self.runtime.block_on(self.exchange(request)) {
+                Ok(answer) if (200..300).contains(&answer.status) => return Ok(answer),
+                Ok(answer) => request.refusal(&answer),
+                Err(error) => (error, None),
+            };
+            tracing::debug!("{error}");
+            if error.is_uncertain() && !request.repeatable {
+                // The caller waits, and looks for the write before it sends another.
+                return Err(error);
+            }
+            let wait = wait.or(error.is_uncertain().then(|| backoff(attempt)));
+            match wait.filter(|wait| *wait <= retry::LONGEST_WAIT && attempt < ATTEMPTS) {
+                Some(wait) => std::thread::sleep(wait),
+                None => return Err(error),
+            }
+            attempt += 1;
+        }
+    }
+
+    /// One try. Only a read follows redirects.
+    async fn exchange(&self, request: &Request<'_>) -> Result<Answer, Error> {
+        let lost = |error: &dyn std::error::Error| Error::Unreachable {
+            request: request.name.clone(),
+            cause: root_cause(error),
+        };
+        let mut url = request.url.clone();
+        for _ in 0..5 {
+            let builder = http::Request::builder().method(request.method.clone()).uri(&url);
+            let builder = builder.header(header::ACCEPT, "application/vnd.github+json");
+            let built = self.api.build_request(builder, request.body);
+            let built = built.map_err(|error| Error::Setup(root_cause(&error)))?;
+            let (head, body) = self.api.execute(built).await.map_err(|e| lost(&e))?.into_parts();
+            let location = head.headers.get(header::LOCATION).and_then(|url| url.to_str().ok());
+            if let Some(location) = location
+                && head.status.is_redirection()
+                && request.method == Method::GET
+            {
+                let target = reqwest::Url::parse(&url).and_then(|url| url.join(location));
+                url = target.map_err(|error| request.unusable(error))?.into();
+                continue;
+            }
+            let mut stream =
+                reqwest::Response::from(http::Response::new(reqwest::Body::wrap(body)));
+            let mut body = Vec::new();
+            while let Some(chunk) = stream.chunk().await.map_err(|error| lost(&error))? {
+                body.extend_from_slice(&chunk);
+                if body.len() as u64 > request.max_bytes {
+                    return Err(request.unusable(format!("it exceeds {} bytes", request.max_bytes)));
+                }
+            }
+            return Ok(Answer { status: head.status.as_u16(), headers: head.headers, body });
+        }
+        Err(request.unusable("it redirects too often"))
+    }
+}

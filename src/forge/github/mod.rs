@@ -1,0 +1,98 @@
+//! GitHub's REST API.
+
+mod artifacts;
+mod client;
+mod deployments;
+mod error;
+mod issues;
+mod pulls;
+mod request;
+mod retry;
+
+use std::sync::OnceLock;
+
+use crate::app::ports::{Forge, ForgeError, MergedPull, Post, Pull, ReviewFiles};
+use client::Client;
+pub use client::token;
+use issues::Ours;
+
+type Result<T> = std::result::Result<T, ForgeError>;
+
+/// The repository that the environment names.
+pub struct GitHub {
+    client: OnceLock<Result<Client>>,
+    /// The page that deployments link to.
+    run_url: Option<String>,
+}
+
+impl GitHub {
+    pub fn new(run_url: Option<String>) -> Self {
+        Self { client: OnceLock::new(), run_url }
+    }
+
+    fn client(&self) -> Result<&Client> {
+        let client = self.client.get_or_init(|| Ok(Client::from_environment()?));
+        client.as_ref().map_err(Clone::clone)
+    }
+
+    fn ours<'a>(&'a self, marker: &'a str) -> Result<Ours<'a>> {
+        Ok(Ours { client: self.client()?, marker })
+    }
+}
+
+impl Forge for GitHub {
+    fn pull(&self, number: u64) -> Result<Pull> {
+        Ok(self.client()?.pull(number)?)
+    }
+
+    fn merged_pull(&self, commit: &str, branch: &str) -> Result<Option<MergedPull>> {
+        Ok(self.client()?.merged_pull(commit, branch)?)
+    }
+
+    fn review_files(&self, pull: &MergedPull) -> Result<ReviewFiles> {
+        Ok(self.client()?.review_files(pull)?)
+    }
+
+    fn find_comment(&self, pull: u64, marker: &str) -> Result<Option<Post>> {
+        Ok(self.ours(marker)?.comment(pull)?.map(Post::from))
+    }
+
+    fn write_comment(
+        &self,
+        pull: u64,
+        marker: &str,
+        old: Option<&Post>,
+        body: &str,
+    ) -> Result<Post> {
+        Ok(self.ours(marker)?.write_comment(pull, old, body)?.into())
+    }
+
+    fn add_labels(&self, pull: u64, labels: &[&str]) -> Result<()> {
+        Ok(self.client()?.add_labels(pull, labels)?)
+    }
+
+    fn remove_label(&self, pull: u64, label: &str) -> Result<()> {
+        Ok(self.client()?.remove_label(pull, label)?)
+    }
+
+    fn find_open_issue(&self, marker: &str) -> Result<Option<Post>> {
+        Ok(self.ours(marker)?.open_issue()?.map(Post::from))
+    }
+
+    fn create_issue(&self, marker: &str, title: &str, body: &str) -> Result<Post> {
+        Ok(self.ours(marker)?.create_issue(title, body)?.into())
+    }
+
+    fn edit_issue(&self, issue: &Post, title: &str, body: &str, open: bool) -> Result<Post> {
+        Ok(self.client()?.edit_issue(issue.id, title, body, open)?.into())
+    }
+
+    fn deployed_commit(&self, environment: &str) -> Result<Option<String>> {
+        Ok(self.client()?.recorded_commit(environment)?)
+    }
+
+    fn create_deployment(&self, environment: &str, commit: &str, description: &str) -> Result<()> {
+        let run_url = self.run_url.as_deref();
+        Ok(self.client()?.record_commit(environment, commit, description, run_url)?)
+    }
+}

@@ -1,0 +1,3 @@
+//! The server that holds the pull requests.
+
+pub mod github;

@@ -1,0 +1,211 @@
+//! What has become of each step, and so what may go next.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::inputs;
+use crate::discover::Discovery;
+use crate::model::{EdgeKind, UnitId};
+use crate::plan::Mode;
+use crate::wire::result::{Status, UnitResult};
+use crate::wire::rollout::{Rollout, Source, Step};
+
+/// How many units a sentence names.
+const NAMED: usize = 3;
+/// How many a result lists: a whole stage for each unit of the next would be quadratic.
+const LISTED: usize = 20;
+
+/// Why a step cannot go.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Wait {
+    /// For the explicit stage with this index, which is no failure.
+    Pending(usize),
+    Blocked {
+        by: Vec<UnitId>,
+        reason: String,
+    },
+}
+
+/// The results of steps that finish while the progress is shared.
+pub type Recent<'r> = &'r dyn Fn(&UnitId) -> Option<&'r UnitResult>;
+
+pub struct Progress<'a> {
+    rollout: &'a Rollout,
+    head: &'a Discovery,
+    steps: BTreeMap<&'a UnitId, &'a Step>,
+    results: BTreeMap<UnitId, UnitResult>,
+    /// Steps with no result that have nothing to apply.
+    idle: BTreeSet<&'a UnitId>,
+    /// The steps that were not done at the last [`Self::settle`].
+    open: Vec<&'a Step>,
+}
+
+impl<'a> Progress<'a> {
+    pub fn new(rollout: &'a Rollout, head: &'a Discovery, results: Vec<UnitResult>) -> Self {
+        let steps = rollout.steps.iter().map(|step| (&step.unit, step)).collect();
+        let results = results.into_iter().map(|result| (result.unit.clone(), result)).collect();
+        let mut progress =
+            Self { rollout, head, steps, results, idle: BTreeSet::new(), open: Vec::new() };
+        progress.settle([]);
+        progress
+    }
+
+    /// Takes in the results of a round.
+    pub fn settle(&mut self, results: impl IntoIterator<Item = UnitResult>) {
+        self.results.extend(results.into_iter().map(|result| (result.unit.clone(), result)));
+        self.idle.clear();
+        self.open.clear();
+        for step in &self.rollout.steps {
+            if step.is_kept() || self.is_idle(step) {
+                self.idle.insert(&step.unit);
+            } else if !self.is_done(&step.unit, &|_| None) {
+                self.open.push(step);
+            }
+        }
+    }
+
+    pub fn result(&self, unit: &UnitId) -> Option<&UnitResult> {
+        self.results.get(unit)
+    }
+
+    /// Nothing is left to do in the stage with this index.
+    pub fn is_complete(&self, stage: usize) -> bool {
+        self.open.iter().all(|step| step.stage != stage)
+    }
+
+    pub fn is_open(&self, step: &Step) -> bool {
+        !self.is_done(&step.unit, &|_| None)
+    }
+
+    /// What keeps `step` from going: an upstream, an earlier stage or a lower order group.
+    pub fn wait<'r>(&'r self, step: &Step, recent: Recent<'r>) -> Option<Wait> {
+        let upstreams = step.waits_for.iter().filter_map(|id| self.steps.get(id).copied());
+        let in_lower_group = |other: &Step| {
+            let is_lower = other.group.zip(step.group).is_some_and(|(theirs, own)| theirs < own);
+            is_lower && other.stage == step.stage && other.wave < step.wave
+        };
+        let earlier = self.open.iter().copied().take_while(|other| other.stage <= step.stage);
+        let barriers =
+            earlier.filter(|other| (1..step.stage).contains(&other.stage) || in_lower_group(other));
+        self.wait_for(step, upstreams.chain(barriers), recent)
+    }
+
+    /// As [`Self::wait`], but only for the earlier stages that this run leaves out.
+    pub fn stage_wait(&self, step: &Step) -> Option<Wait> {
+        let earlier = self.open.iter().copied().take_while(|other| other.stage < step.stage);
+        self.wait_for(step, earlier.filter(|other| other.stage > 0 && !other.in_this_run), &|_| {
+            None
+        })
+    }
+
+    /// Whether `step` needs no plan: the review skipped it, and nothing that it reads has changed.
+    pub fn may_skip<'r>(&'r self, step: &Step, recent: Recent<'r>) -> bool {
+        let was_skipped = step.reviews.iter().all(|review| review.status == Status::Skipped);
+        let is_covered = self.rollout.refresh_only
+            || (step.missing_reviews.is_empty() && !step.reviews.is_empty());
+        step.dependent
+            && !step.unfinished
+            && was_skipped
+            && is_covered
+            && !self.inputs_changed(step, recent, |_| true)
+    }
+
+    /// In a refresh-only run, a unit that an output change reaches gets a normal plan.
+    pub fn mode<'r>(&'r self, step: &Step, recent: Recent<'r>) -> Mode {
+        let reviewed = step.reviews.iter().find_map(|review| review.plan.as_ref());
+        match reviewed {
+            _ if step.removal.is_some() => Mode::Destroy,
+            _ if !self.rollout.refresh_only || step.dependent => Mode::Normal,
+            Some(plan) => plan.mode,
+            None if self.inputs_changed(step, recent, inputs::did_something) => Mode::Normal,
+            None => Mode::RefreshOnly,
+        }
+    }
+
+    /// Only the upstreams whose results `counts` accepts are looked at.
+    fn inputs_changed<'r>(
+        &'r self,
+        step: &Step,
+        recent: Recent<'r>,
+        counts: fn(&UnitResult) -> bool,
+    ) -> bool {
+        let edges = self.head.unit(step.unit.as_str()).into_iter().flat_map(|unit| &unit.edges);
+        edges.filter(|edge| edge.kind == EdgeKind::Needs).any(|edge| {
+            let id = &edge.upstream;
+            match (self.steps.get(id), recent(id).or(self.results.get(id))) {
+                (Some(upstream), Some(result)) => {
+                    counts(result)
+                        && inputs::may_have_changed(self.rollout, upstream, result, edge.reads())
+                }
+                (Some(_), None) => !self.idle.contains(id) && step.dependent,
+                // An earlier run applied it, and what that did is not known here.
+                (None, _) => step.upstreams.contains(id),
+            }
+        })
+    }
+
+    /// Whether `step` has nothing to apply though it has no result: its review at this commit shows
+    /// no change. After a merge that is never assumed, since its job may have held it and been lost.
+    fn is_idle(&self, step: &Step) -> bool {
+        let origin = &self.rollout.origin;
+        let is_empty = |review: &UnitResult| {
+            let no_changes = review.plan.as_ref().is_some_and(|plan| !plan.has_changes());
+            (review.origin.commit == origin.commit && review.origin.dirty == origin.dirty)
+                && ((review.status == Status::Skipped && !step.unfinished)
+                    || (review.status == Status::Planned && no_changes))
+        };
+        self.rollout.source == Source::Local
+            && !self.results.contains_key(&step.unit)
+            && !step.reviews.is_empty()
+            && step.reviews.iter().all(is_empty)
+            && step.waits_for.iter().all(|id| self.is_done(id, &|_| None))
+            && !self.inputs_changed(step, &|_| None, |_| true)
+    }
+
+    fn is_done<'r>(&'r self, id: &UnitId, recent: Recent<'r>) -> bool {
+        match recent(id).or(self.results.get(id)) {
+            Some(result) => result.status.is_done(),
+            None => self.idle.contains(id),
+        }
+    }
+
+    fn wait_for<'r>(
+        &'r self,
+        step: &Step,
+        others: impl Iterator<Item = &'a Step>,
+        recent: Recent<'r>,
+    ) -> Option<Wait> {
+        let mut open: Vec<_> =
+            others.filter(|other| !self.is_done(&other.unit, recent)).take(LISTED).collect();
+        open.sort_by_key(|other| (other.stage, other.wave, &other.unit));
+        open.dedup_by_key(|other| &other.unit);
+        let status = |other: &Step| {
+            recent(&other.unit).or(self.results.get(&other.unit)).map(|it| &it.status)
+        };
+        let fault = |other: &Step| match status(other) {
+            Some(Status::Held { .. }) => Some("is held"),
+            Some(Status::Failed { .. }) => Some("failed"),
+            Some(Status::Blocked { .. }) => Some("is blocked"),
+            _ => None,
+        };
+        let first = *open.first()?;
+        let explicit = self.open.iter().find(|other| {
+            other.stage < step.stage && !other.in_this_run && self.rollout.stage_of(other).explicit
+        });
+        if let Some(explicit) =
+            explicit.filter(|it| !self.rollout.stage_was_named && it.stage <= first.stage)
+        {
+            return Some(Wait::Pending(explicit.stage));
+        }
+        let describe =
+            |other: &&Step| format!("{} {}", other.unit, fault(other).unwrap_or("has no result"));
+        let mut reason = open.iter().take(NAMED).map(describe).collect::<Vec<_>>().join(", ");
+        if open.len() > NAMED {
+            reason += ", and more are not applied";
+        }
+        if first.stage != step.stage {
+            let stage = &self.rollout.stage_of(first).name;
+            reason = format!("stage {stage} is not applied at this commit: {reason}");
+        }
+        Some(Wait::Blocked { by: open.iter().map(|other| other.unit.clone()).collect(), reason })
+    }
+}
