@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 
-use super::rule::{Rule, Unknown, match_for};
+use super::cover::Cover;
+use super::rule::{Rule, Unknown};
 use super::var_files::rule_for;
 use crate::config::Config;
 use crate::diagnostic::{Code, Diagnostic, some_of};
@@ -30,8 +31,8 @@ pub struct StrayVarFile {
 /// One finding, and the rule that ends it.
 pub struct Advice {
     pub finding: Diagnostic,
-    /// The value of the rule's `match`.
-    pub globs: String,
+    /// The rule's `match`.
+    pub globs: Vec<String>,
     pub rule: Rule,
 }
 
@@ -124,8 +125,10 @@ impl Doubted {
                 }
             }
         }
+        let cover = Cover::new(all);
         let advise = |(finding, rule): (Diagnostic, Rule), units: &[&Unit]| {
-            let globs = match_for(units, all);
+            // A variable goes only to the units that declare it, so its rule may match others.
+            let globs = cover.globs(units, finding.code == Code::UnsetVariable);
             let mut remedy = rule.as_remedy(&globs);
             remedy += match finding.code {
                 Code::UnusedVarFile => ". If none is meant to be passed, say `var_files: []`",

@@ -1,7 +1,8 @@
 //! The tfripple.yaml that `init` writes for a repository that has none.
 
 use super::advice::Advice;
-use super::rule::Unknown;
+use super::rule::{Unknown, one_or_list};
+use crate::diagnostic::some_of;
 
 pub struct Draft {
     pub text: String,
@@ -24,11 +25,13 @@ pub fn draft(advice: &[Advice]) -> Option<Draft> {
     let mut draft = Draft { text: HEADING.into(), unknowns: Vec::new() };
     for Advice { finding, globs, rule } in advice {
         let off = if rule.settings.is_empty() { "# " } else { "" };
-        let mut lines =
-            vec![format!("# Found: {}.", finding.message), format!("{off}- match: {globs}")];
+        let mut lines = vec![
+            format!("# Found: {}.", finding.message),
+            format!("{off}- match: {}", one_or_list(globs)),
+        ];
         lines.extend(rule.settings.iter().map(|setting| format!("  {setting}")));
         for Unknown { what, example } in &rule.unknowns {
-            draft.unknowns.push(format!("{what}, for {globs}"));
+            draft.unknowns.push(format!("{what}, for {}", some_of(&finding.units)));
             lines.extend(match (off, example.as_str()) {
                 (_, "") => vec![format!("  # Check {what}.")],
                 ("", _) => vec![format!("  # Give {what}:"), format!("  # {example}")],

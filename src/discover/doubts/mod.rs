@@ -1,6 +1,7 @@
 //! Turns what tfripple would have to guess into findings, each with the rule that ends the doubt.
 
 mod advice;
+mod cover;
 mod draft;
 mod rule;
 mod var_files;

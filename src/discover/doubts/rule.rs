@@ -1,10 +1,7 @@
 //! A rule for tfripple.yaml, as text to paste.
 
-use std::collections::BTreeSet;
-
-use rustc_hash::FxHashSet;
-
-use crate::model::{RepoPath, Unit};
+/// A longer `match` would bury the rest of a remedy.
+const MAX_REMEDY_GLOBS: usize = 20;
 
 /// The keys of a rule besides `match`, each as `key: value`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,7 +22,16 @@ pub struct Unknown {
 
 impl Rule {
     /// One sentence that holds the rule on one line.
-    pub fn as_remedy(&self, globs: &str) -> String {
+    pub fn as_remedy(&self, globs: &[String]) -> String {
+        let shown = one_or_list(&globs[..globs.len().min(MAX_REMEDY_GLOBS)]);
+        let text = self.sentence(&shown);
+        match globs.len().saturating_sub(MAX_REMEDY_GLOBS) {
+            0 => text,
+            more => format!("{text}; its `match` lacks {more} more, which `--format json` lists"),
+        }
+    }
+
+    fn sentence(&self, globs: &str) -> String {
         let line = |keys: &[&str]| format!("`- {{match: {globs}, {}}}`", keys.join(", "));
         let examples = self.unknowns.iter().map(|unknown| unknown.example.as_str());
         let settings: Vec<_> = self.settings.iter().map(String::as_str).collect();
@@ -58,30 +64,6 @@ pub fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     format!("[{}]", items.join(", "))
 }
 
-/// The value of a `match` that covers `chosen` and no other of `all`: `live/**` where it can be.
-pub fn match_for(chosen: &[&Unit], all: &[Unit]) -> String {
-    let ids: FxHashSet<_> = chosen.iter().map(|unit| &unit.id).collect();
-    let others = all.iter().filter(|unit| !ids.contains(&unit.id));
-    let shared_dirs: FxHashSet<_> = others.clone().map(|unit| unit.dir.as_str()).collect();
-    let above_others: FxHashSet<_> = others.flat_map(|unit| unit.dir.ancestor_names()).collect();
-    let top_of = |dir: &RepoPath| {
-        let free = dir.ancestors().take_while(|above| !above_others.contains(above.as_str()));
-        free.filter(|above| !above.is_root()).last()
-    };
-    let tops: Vec<_> = chosen.iter().map(|unit| top_of(&unit.dir)).collect();
-    let glob = |(unit, top): (&&Unit, &Option<RepoPath>)| {
-        let shares_top = |(other, its_top): (&&Unit, _)| its_top == top && other.dir != unit.dir;
-        match top {
-            Some(top) if chosen.iter().zip(&tops).any(shares_top) => {
-                format!("{}/**", globset::escape(top.as_str()))
-            }
-            _ if shared_dirs.contains(unit.dir.as_str()) => globset::escape(unit.id.as_str()),
-            _ => globset::escape(&unit.dir.to_string()),
-        }
-    };
-    let globs: BTreeSet<_> = chosen.iter().zip(&tops).map(glob).collect();
-    match globs.first() {
-        Some(only) if globs.len() == 1 => quoted(only),
-        _ => list(globs),
-    }
+pub fn one_or_list(items: &[String]) -> String {
+    if let [only] = items { quoted(only) } else { list(items) }
 }

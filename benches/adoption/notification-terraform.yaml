@@ -1,0 +1,2 @@
+units:
+  - {match: "env/*/*", env: {ENVIRONMENT: "{dir.1}"}}

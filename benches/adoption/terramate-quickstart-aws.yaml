@@ -1,0 +1,2 @@
+units:
+  - {match: "stacks/opentofu/**", engine: tofu}
