@@ -27,8 +27,8 @@ pub fn publish(
     let spans = work.fold(max_waves).map_err(|needed| {
         fault(
             format!(
-                "this change takes {needed} matrices, because no job runs units of two stages, \
-                 but --max-waves is {max_waves}"
+                "this change takes {needed} matrices, because units of two stages or `job` \
+                 settings share no job, but --max-waves is {max_waves}"
             ),
             format!(
                 "run `tfripple init --max-waves {needed}`, or add wave jobs to your own workflow"

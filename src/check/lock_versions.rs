@@ -3,21 +3,26 @@
 use std::collections::BTreeSet;
 
 use super::lock_file::{Lock, LockFiles, other, registry, short_name};
+use crate::config::Config;
 use crate::diagnostic::{Code, Diagnostic, Severity, some_of};
 use crate::discover::Discovery;
 use crate::model::version;
 use crate::model::{Engine, Location, ProviderNeed, RepoPath, Unit, Wrapper};
 
-pub fn faults(discovery: &Discovery, locks: &LockFiles) -> Vec<Diagnostic> {
+pub fn faults(discovery: &Discovery, locks: &LockFiles, config: &Config) -> Vec<Diagnostic> {
     let units = &discovery.units;
     if units.iter().all(|unit| unit.locks.effective.is_none()) {
         return no_locks_at_all(units).into_iter().collect();
     }
+    // Such an `init` chooses versions anew, whatever the lock holds.
+    let upgrades =
+        config.plan.init_args.iter().any(|arg| matches!(&**arg, "-upgrade" | "-upgrade=true"));
     let of_unit = |unit: &Unit| {
         let mut found = Vec::new();
         if let Some((path, lock)) = locks.effective(unit) {
             found.extend(missing_entries(unit, path, lock));
-            found.extend(needs(unit).filter_map(|need| outside_constraint(unit, need, path, lock)));
+            let pinned = needs(unit).filter(|_| !upgrades);
+            found.extend(pinned.filter_map(|need| outside_constraint(unit, need, path, lock)));
             found.extend(for_other_engine(unit, path, lock));
         } else if unit.locks.effective.is_none() {
             found.extend(no_lock(unit));

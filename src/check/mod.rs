@@ -36,7 +36,7 @@ pub fn findings(subject: Subject, locks: &LockFiles) -> Vec<Diagnostic> {
     all.extend(wiring::faults(discovery));
     all.extend(locks.faults().iter().cloned());
     all.extend(lock_places::faults(subject, locks));
-    all.extend(lock_versions::faults(discovery, locks));
+    all.extend(lock_versions::faults(discovery, locks, config));
     all.extend(skew::find(discovery, locks).iter().map(skew::Skew::finding));
     all.retain(|finding| !config.silences(finding));
     diagnostic::merge(all)

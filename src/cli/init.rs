@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
@@ -6,10 +7,12 @@ use anyhow::{Context, anyhow, bail, ensure};
 
 use super::world;
 use crate::app::detect::Snapshot;
+use crate::diagnostic::some_of;
+use crate::discover::{self, Draft};
 use crate::fault::fault;
 use crate::git::Repo;
 use crate::workflows::{ActionRef, Change, Depth, Existing, File, MAX_WAVES, Settings, Workflow};
-use crate::{ci, system, tree};
+use crate::{ci, config, system, tree};
 
 /// A choice that is not given again stays as the workflows record it.
 #[derive(Debug, clap::Args)]
@@ -74,13 +77,20 @@ fn cron(text: &str) -> Result<String, &'static str> {
 pub fn run(args: Args) -> anyhow::Result<bool> {
     let repo = world::open_repo()?;
     ensure!(!repo.is_bare(), "a bare repository has no work tree to write the workflows in");
-    let head = Snapshot::read(&repo, None)?;
+    let mut head = Snapshot::read(&repo, None)?;
+    let settings_file = repo.root().join(config::FILE_NAME);
+    let draft = head.discovery.draft().filter(|_| settings_file.symlink_metadata().is_err());
     let existing = read(&repo.root())?;
     let recorded = match existing.settings() {
         Err(_) if args.force => None,
         recorded => recorded?,
     };
     let (is_first, force) = (recorded.is_none(), args.force);
+    if let Some(draft) = &draft {
+        // The workflows are sized for the units that the draft gives.
+        head.config = config::read(&head.tree, &draft.text).map_err(|fault| anyhow!(*fault))?;
+        head.discovery = discover::discover(&head.tree, &head.config);
+    }
     let depth = Depth::of(&head.discovery, &head.config);
     let settings = args.settings(recorded, &repo, depth)?;
     let changes =
@@ -104,6 +114,10 @@ pub fn run(args: Args) -> anyhow::Result<bool> {
     let (written, deleted): (Vec<_>, Vec<_>) =
         changes.iter().partition(|change| change.text.is_some());
     written.into_iter().chain(deleted).try_for_each(|change| carry_out(change, &repo.root()))?;
+    if let Some(draft) = &draft {
+        fs_err::write(&settings_file, &draft.text)?;
+        ci::current().message(&about_draft(draft));
+    }
     if !settings.single_job {
         ci::current().diagnostics(depth.finding(settings.max_waves).as_slice());
     }
@@ -197,18 +211,33 @@ fn carry_out(change: &Change, root: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
+fn about_draft(draft: &Draft) -> String {
+    let mut text =
+        format!("Wrote a draft of {}. Check it before you commit it.", config::FILE_NAME);
+    if !draft.unknowns.is_empty() {
+        text += " The repository does not show:";
+        text.extend(draft.unknowns.iter().map(|unknown| format!("\n  - {unknown}")));
+    }
+    text
+}
+
 fn next_steps(head: &Snapshot, settings: &Settings) -> String {
     let mut steps = vec![
         "Add your cloud login between the `begin` and `end` lines of each workflow.".to_owned(),
         format!("Commit them to {}. From then on, pull requests are planned.", settings.branch),
         "Make the job `tfripple` a required check.".into(),
     ];
-    let environments = head.config.stages.iter().filter_map(|stage| stage.environment.as_ref());
-    steps.extend(environments.map(|name| {
-        format!(
-            "Protect the environment `{name}`. GitHub creates a missing one with no protection."
-        )
-    }));
+    let jobs = head.discovery.units.iter().map(|unit| &unit.job);
+    let of_jobs = jobs.flat_map(|job| job.environment.iter().chain(&job.plan_environment));
+    let of_stages = head.config.stages.iter().filter_map(|stage| stage.environment.as_ref());
+    let environments: BTreeSet<_> = of_stages.chain(of_jobs).collect();
+    if !environments.is_empty() {
+        let noun = if environments.len() == 1 { "environment" } else { "environments" };
+        let names = some_of(environments.iter().map(|name| format!("`{name}`")));
+        steps.push(format!(
+            "Protect the {noun} {names}. GitHub creates a missing one with no protection."
+        ));
+    }
     if !settings.action.is_pinned() {
         steps.push(
             "Consider a commit as the REF of --action: a tag or a branch can be moved.".into(),

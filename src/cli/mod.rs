@@ -6,6 +6,7 @@ mod args;
 mod atlantis;
 mod check;
 mod demo;
+mod exec;
 mod graph;
 mod init;
 mod output;
@@ -53,6 +54,8 @@ enum Command {
     Plan(plan::Args),
     /// Apply the affected units in order, within what was reviewed
     Apply(apply::Args),
+    /// Run the engine for one unit, with its backend, workspace, variables and setup
+    Exec(exec::Args),
     /// Render results or plans as Markdown, and keep the pull request's comment
     Report(report::Args),
     /// Find faults of the repository: lock files, cycles, dangling edges
@@ -75,13 +78,13 @@ pub fn run() -> ExitCode {
         return code;
     }
     match dispatch(Cli::parse()).inspect_err(|error| ci::current().error(error)) {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) | Err(_) => ExitCode::FAILURE,
+        Ok(code) => code,
+        Err(_) => ExitCode::FAILURE,
     }
 }
 
 /// Each command returns whether all went well. It has said why, if not.
-fn dispatch(cli: Cli) -> anyhow::Result<bool> {
+fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     if cli.verbose || ci::actions::wants_debug_log() {
         output::start_verbose_log();
     }
@@ -90,12 +93,13 @@ fn dispatch(cli: Cli) -> anyhow::Result<bool> {
             format!("cannot enter {}, the directory given to -C", dir.display())
         })?;
     }
-    match cli.command {
+    let went_well = match cli.command {
         Command::Affected(args) => affected::run(args),
         Command::Graph(args) => graph::run(args),
         Command::Why(args) => why::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Apply(args) => apply::run(args),
+        Command::Exec(args) => return exec::run(args).map(ExitCode::from),
         Command::Report(args) => report::run(args),
         Command::Check(args) => check::run(args),
         Command::Atlantis(args) => atlantis::run(args),
@@ -107,5 +111,6 @@ fn dispatch(cli: Cli) -> anyhow::Result<bool> {
             ci::current().data(&String::from_utf8_lossy(&script))?;
             Ok(true)
         }
-    }
+    };
+    Ok(if went_well? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

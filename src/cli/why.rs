@@ -68,7 +68,7 @@ fn resolve(subject: &str, root: &Path, head: &Snapshot) -> anyhow::Result<RepoPa
 }
 
 fn is_named(unit: &Unit, name: &RepoPath) -> bool {
-    unit.dir == *name || unit.id.as_str() == name.as_str()
+    unit.dir == *name || unit.is_called(name.as_str())
 }
 
 fn about_units(detection: &Detection, name: &RepoPath) -> String {

@@ -33,7 +33,7 @@ const MAX_WEIGHT: usize = 200_000;
 
 /// Reads the tree's tfripple.yaml; without one, gives the defaults.
 pub fn load(tree: &Tree) -> Result<Config, Box<Diagnostic>> {
-    let file = Document { path: RepoPath::root().child(FILE_NAME), code: Code::InvalidConfig };
+    let file = document();
     let Some(text) = file.text_in(tree)? else {
         let mut paths = MISNAMED.iter().map(|name| RepoPath::root().child(name));
         return paths.find(|path| tree.is_file(path)).map_or(Ok(Config::default()), |path| {
@@ -41,7 +41,17 @@ pub fn load(tree: &Tree) -> Result<Config, Box<Diagnostic>> {
             Err(Box::new(error.in_file(&path).remedy(format!("rename it to {FILE_NAME}"))))
         });
     };
-    let node = file.parse(&text, yaml::Rules::default())?;
+    read(tree, &text)
+}
+
+fn document() -> Document {
+    Document { path: RepoPath::root().child(FILE_NAME), code: Code::InvalidConfig }
+}
+
+/// Reads `text` as the tfripple.yaml of `tree`.
+pub fn read(tree: &Tree, text: &str) -> Result<Config, Box<Diagnostic>> {
+    let file = document();
+    let node = file.parse(text, yaml::Rules::default())?;
     if node.weight() > MAX_WEIGHT {
         let message = format!("the file holds more than {MAX_WEIGHT} values");
         let fault = file.fault(&node, message, "cover many units with one glob");

@@ -83,10 +83,15 @@ impl Discovery {
     }
 
     /// The tfripple.yaml that would end the doubts, as far as the repository shows it.
-    #[expect(dead_code)]
     pub fn draft(&self) -> Option<Draft> {
         let units: Vec<_> = self.units.iter().collect();
         doubts::draft(&self.doubted.advice(&units, &self.units, &|_| false))
+    }
+
+    /// The unit that a person means by `name`: its id, or `directory:variant`.
+    pub fn unit_called(&self, name: &str) -> Option<&Unit> {
+        let by_alias = || self.unit(name.rsplit_once(':')?.0).filter(|unit| unit.is_called(name));
+        self.unit(name).or_else(by_alias)
     }
 
     pub fn unit(&self, id: &str) -> Option<&Unit> {

@@ -27,6 +27,10 @@ pub struct ShimJob {
     pub probing: bool,
     /// Each call of the engine is logged to [`JobFile::Trace`].
     pub verbose: bool,
+    /// Nothing names the unit's workspace, so an empty state has the others looked for.
+    pub assumes_default_workspace: bool,
+    /// The engine has the terminal, for a command that a person gave.
+    pub is_interactive: bool,
 }
 
 /// A unit as the shim sees it.
@@ -61,6 +65,10 @@ pub enum JobFile {
     /// Why no preview is possible.
     Refusal,
     Probe,
+    /// What the unit's `setup` writes for the engine.
+    SetupVariables,
+    /// What `workspace list` printed, when the assumed workspace holds no resource.
+    Workspaces,
     /// The top of a preview's scratch copy.
     View,
     /// All that the engine and Terragrunt printed.
@@ -82,6 +90,8 @@ impl ShimJob {
             JobFile::Dependencies => "dependencies",
             JobFile::Previewed => "previewed",
             JobFile::Refusal => "refusal",
+            JobFile::SetupVariables => "setup-variables",
+            JobFile::Workspaces => "workspaces",
             JobFile::Probe => "probe.json",
             JobFile::View => "view",
             JobFile::Log => "log",

@@ -4,6 +4,7 @@
 //! through the [`shim`], which is this same program under the engine's name: Terragrunt decides
 //! where and with which inputs the engine runs, and the shim is there when it does.
 
+mod arguments;
 mod base;
 mod dir_locks;
 mod install;
@@ -14,7 +15,9 @@ mod processes;
 mod programs;
 mod providers;
 mod restore;
+mod script;
 mod session;
+mod setup;
 mod shim;
 mod signals;
 mod trace;
@@ -23,8 +26,9 @@ mod unit_run;
 use crate::discover::LOCK_FILE;
 use crate::model::hex;
 
-pub use processes::Processes;
+pub use processes::{Processes, exec};
 pub use programs::installed_engine;
+pub use script::script;
 pub use shim::shim;
 
 const DATA_DIR: &str = ".terraform";

@@ -1,6 +1,6 @@
 //! Waits for a program, and stops it the way an engine wants to be stopped.
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -62,6 +62,30 @@ pub fn supervise(
         Some((exit, _)) if !status.success() => Ok(exit),
         _ if status.success() => Ok(Exit::Success),
         _ => Ok(Exit::Failure),
+    }
+}
+
+/// Runs `command` on this process's own input and output, and returns its exit code.
+///
+/// A terminal signals the program itself. Without one, a signal to this process is passed on once.
+pub fn attach(command: &mut Command) -> io::Result<u8> {
+    if signals::interrupted() {
+        return Err(io::ErrorKind::Interrupted.into());
+    }
+    let mut must_pass_signal_on = !io::stdin().is_terminal() && !io::stderr().is_terminal();
+    if must_pass_signal_on {
+        group::isolate(command);
+    }
+    let mut child = command.spawn()?;
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1));
+        }
+        if must_pass_signal_on && signals::interrupted() {
+            group::interrupt(child.id());
+            must_pass_signal_on = false;
+        }
+        std::thread::sleep(POLL);
     }
 }
 

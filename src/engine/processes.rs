@@ -1,6 +1,6 @@
 //! The real engines, as the use cases see them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -22,6 +22,12 @@ impl Engine for Processes {
     fn interrupted(&self) -> bool {
         signals::interrupted()
     }
+}
+
+/// Runs the engine's command `words` for one unit, and returns its exit code.
+pub fn exec(root: &Path, request: UnitRequest, words: &[String]) -> Result<u8> {
+    let session = Session::new(root)?;
+    UnitRun::new(&session, request)?.exec(words)
 }
 
 impl EngineSession for Session {

@@ -20,11 +20,7 @@ pub fn engine_for(unit: &Unit) -> Result<(Engine, PathBuf)> {
     if let Some(chosen) = chosen.filter(|(engine, _)| unit.engine.is_none_or(|e| e == *engine)) {
         return Ok(chosen);
     }
-    let candidates = match unit.engine {
-        Some(engine) => vec![engine],
-        None if under_terragrunt => vec![Engine::Tofu, Engine::Terraform],
-        None => vec![Engine::Terraform, Engine::Tofu],
-    };
+    let candidates = candidates(unit);
     let found = candidates.iter().find_map(|engine| Some((*engine, on_path(engine.name())?)));
     let engine = found.as_ref().map_or(candidates[0], |(engine, _)| *engine);
     let program = install::choose(engine.name(), unit, found.map(|(_, program)| program))?;
@@ -36,6 +32,19 @@ pub fn engine_for(unit: &Unit) -> Result<(Engine, PathBuf)> {
         ),
         None => format!("neither terraform nor tofu is on PATH: install one to run {}", unit.id),
     })
+}
+
+/// The unit's engine, if the repository names one or one is installed.
+pub fn engine_on_path(unit: &Unit) -> Option<Engine> {
+    unit.engine.or_else(|| candidates(unit).into_iter().find(|it| on_path(it.name()).is_some()))
+}
+
+fn candidates(unit: &Unit) -> Vec<Engine> {
+    match unit.engine {
+        Some(engine) => vec![engine],
+        None if unit.wrapper == Wrapper::Terragrunt => vec![Engine::Tofu, Engine::Terraform],
+        None => vec![Engine::Terraform, Engine::Tofu],
+    }
 }
 
 pub fn terragrunt_for(unit: &Unit) -> Result<PathBuf> {

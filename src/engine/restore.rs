@@ -28,6 +28,8 @@ struct Found {
     entries: BTreeSet<PathBuf>,
     lock: Option<Vec<u8>>,
     lock_link: Option<PathBuf>,
+    /// The user's own command writes the lock file, so what it writes stays.
+    keeps_new_lock: bool,
 }
 
 impl WorkTreeGuard {
@@ -51,6 +53,7 @@ impl WorkTreeGuard {
             entries: overlay::entries(dir).collect(),
             lock: fs::read(&lock).ok(),
             lock_link: fs::read_link(&lock).ok(),
+            keeps_new_lock: false,
         };
         self.units.insert(dir.to_owned(), found);
         self.adopt_generated_dirs(Some(dir.join(TERRAGRUNT_CACHE)).filter(|cache| !cache.exists()));
@@ -73,6 +76,12 @@ impl WorkTreeGuard {
         self.applied.insert(dir.join(TERRAGRUNT_CACHE));
     }
 
+    pub fn keep_new_lock(&mut self, dir: &Path) {
+        if let Some(found) = self.units.get_mut(dir) {
+            found.keeps_new_lock = true;
+        }
+    }
+
     /// A lock file's contents before any `init` of this run.
     pub fn original_lock(&self, path: &Path) -> Option<Vec<u8>> {
         match path.parent().and_then(|dir| self.units.get(dir)) {
@@ -92,7 +101,9 @@ impl WorkTreeGuard {
         };
         for (dir, found) in std::mem::take(&mut self.units) {
             let lock = dir.join(LOCK_FILE);
-            note(&lock, found.restore_lock(&lock));
+            if !found.keeps_new_lock {
+                note(&lock, found.restore_lock(&lock));
+            }
             for new in overlay::entries(&dir).filter(|path| !found.entries.contains(path)) {
                 note(&new, remove_if_leftover(&new));
             }

@@ -52,14 +52,23 @@ struct Attributes {
 impl RunFacts {
     /// The files that data sources, such as `archive_file`, wrote while planning.
     pub fn written_files(&self) -> Vec<&str> {
-        let mut files = Vec::new();
+        let data = self.prior_resources().into_iter().filter(|resource| resource.mode == "data");
+        data.filter_map(|data| data.values.as_ref()?.output_path.as_str()).collect()
+    }
+
+    /// Whether the state held any managed resource before the plan.
+    pub fn had_resources(&self) -> bool {
+        self.prior_resources().iter().any(|resource| resource.mode == "managed")
+    }
+
+    fn prior_resources(&self) -> Vec<&Resource> {
+        let mut resources = Vec::new();
         let mut modules = vec![&self.prior_state.values.root_module];
         while let Some(module) = modules.pop() {
-            let data = module.resources.iter().filter(|resource| resource.mode == "data");
-            files.extend(data.filter_map(|data| data.values.as_ref()?.output_path.as_str()));
+            resources.extend(&module.resources);
             modules.extend(&module.child_modules);
         }
-        files
+        resources
     }
 
     /// An ephemeral variable is declared, and the plan holds no value for it.

@@ -6,9 +6,11 @@ use serde::Serialize;
 use super::facts::{Kind, Status, Unit};
 use super::gather::Run;
 use super::in_use;
-use crate::diagnostic::Severity;
+use crate::diagnostic::{Code, Severity};
+use crate::discover::DOUBT_CODES;
 use crate::model::UnitId;
 use crate::plan::{Action, OutputChange};
+use crate::wire::manifest::Finding;
 use crate::wire::result::Difference;
 
 /// In the order in which they are shown.
@@ -24,6 +26,7 @@ pub enum AlertKind {
     Replace,
     Removed,
     OutputStillRead,
+    InDoubt,
     StillInUse,
     Waiting,
     Mocks,
@@ -71,6 +74,7 @@ pub fn alerts<'a>(run: &Run<'a>, units: &[Unit<'a>]) -> Vec<Alert<'a>> {
         }
     }
     if run.kind == Kind::Plan {
+        alerts.extend(run.manifest.diagnostics.iter().filter_map(of_doubt));
         alerts.extend(in_use::find(units).into_iter().map(|found| Alert {
             subject: Some(found.address),
             names:
@@ -97,6 +101,18 @@ pub fn alerts<'a>(run: &Run<'a>, units: &[Unit<'a>]) -> Vec<Alert<'a>> {
     }
     alerts.sort_by_key(|alert| alert.kind);
     merged(alerts)
+}
+
+/// A finding that the unit may be run with the wrong state or variables.
+fn of_doubt(finding: &Finding) -> Option<Alert<'_>> {
+    let is_doubt =
+        DOUBT_CODES.iter().chain([&Code::MissingFile]).any(|it| it.name() == finding.code);
+    is_doubt.then(|| Alert {
+        subject: Some(&finding.code),
+        names: finding.remedy.iter().cloned().collect(),
+        message: Some(finding.message.clone()),
+        ..Alert::new(AlertKind::InDoubt, finding.units.iter().collect())
+    })
 }
 
 fn of_status<'a>(unit: &Unit<'a>) -> Option<Alert<'a>> {

@@ -8,6 +8,7 @@ mod reviews;
 #[cfg(test)]
 mod tests;
 mod verdict;
+mod wrong_guess;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,6 +17,7 @@ pub use outstanding::{Base, Outstanding};
 pub use progress::{Progress, Recent, Wait};
 pub use reviews::{PullReview, attach_reviews};
 pub use verdict::{FreshPlan, Verdict, judge, repeats};
+pub use wrong_guess::{RunEvidence, wrong_guess};
 
 use crate::config::Config;
 use crate::schedule::Schedule;

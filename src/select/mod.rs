@@ -11,9 +11,9 @@ use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::{self, Diagnostic};
+use crate::diagnostic::{self, Diagnostic, Severity};
 use crate::discover::{Changes, Discovery};
-use crate::model::{EdgeKind, Reason, RepoPath, UnitId};
+use crate::model::{EdgeKind, Reason, RepoPath, Unit, UnitId};
 
 use touched::Matcher;
 
@@ -91,6 +91,13 @@ pub fn select_all(head: &Discovery) -> Selection {
     let mut diagnostics = faults::relevant(None, head, &selection, false);
     diagnostics.extend(head.doubted.findings(&head.units));
     Selection { diagnostics: diagnostic::merge(diagnostics), ..selection }
+}
+
+/// The warnings about what is in doubt for one unit.
+pub fn doubts_about(head: &Discovery, unit: &Unit) -> Vec<Diagnostic> {
+    let advice = head.doubted.advice(&[unit], &head.units, &|_| false);
+    let findings = advice.into_iter().map(|advice| advice.finding);
+    findings.filter(|finding| finding.severity != Severity::Note).collect()
 }
 
 /// Adds to `selection` everything downstream of it.

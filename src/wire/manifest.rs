@@ -115,6 +115,8 @@ pub struct Finding {
     pub line: Option<u32>,
     pub message: String,
     pub remedy: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub units: Vec<UnitId>,
 }
 
 impl From<&Diagnostic> for Finding {
@@ -126,6 +128,7 @@ impl From<&Diagnostic> for Finding {
             line: diagnostic.line,
             message: diagnostic.message.clone(),
             remedy: diagnostic.remedy.clone(),
+            units: diagnostic.units.clone(),
         }
     }
 }

@@ -41,7 +41,7 @@ pub fn apply_all(
         prepared,
         request,
         removal_bases: handoff::removal_bases(cx, steps)?,
-        runner: Runner::new(cx, &prepared.detection.head.config, options)?,
+        runner: Runner::new(cx, &prepared.detection.head.config, options)?.for_apply(),
         earlier: earlier.into_iter().map(|result| (result.unit.clone(), result)).collect(),
     };
     // An upstream that another job applies may have a secret in an unmarked output.
@@ -129,7 +129,10 @@ impl Applier<'_> {
             mocked: &live.mocked,
             approved: result.digest.as_ref().is_some_and(|it| self.request.approvals.contains(it)),
         };
-        let verdict = rollout::judge(&reviewed, &fresh, &detection.head.config.apply);
+        let verdict = match live.wrong_guess.clone() {
+            Some(reason) => Verdict::Refuse(reason),
+            None => rollout::judge(&reviewed, &fresh, &detection.head.config.apply),
+        };
         tracing::debug!("{}: against {} reviews: {verdict:?}", step.unit, step.reviews.len());
         match verdict {
             Verdict::Apply(_) if live.plan.has_changes() && self.cx.engine.interrupted() => {

@@ -42,7 +42,8 @@ impl Snapshot {
     pub fn no_such_unit(&self, id: &str) -> anyhow::Error {
         let ids = || self.discovery.units.iter().map(|unit| unit.id.as_str());
         let variant = ids().find(|other| other.starts_with(&format!("{id}:")));
-        match variant.or_else(|| nearest(id, ids())) {
+        let by_alias = self.discovery.unit_called(id).map(|unit| unit.id.as_str());
+        match by_alias.or(variant).or_else(|| nearest(id, ids())) {
             Some(meant) => anyhow!("there is no unit `{id}`; did you mean {meant}?"),
             None => anyhow!("there is no unit `{id}`; `tfripple graph` lists them"),
         }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use crate::model::{Unit, UnitId};
 use crate::preview::Preview;
+use crate::rollout::RunEvidence;
 use crate::tree::Tree;
 
 /// Runs terraform, tofu and Terragrunt. Every text that it returns may hold secrets.
@@ -51,6 +52,7 @@ pub trait EngineRun {
 
 pub struct UnitRequest<'a> {
     pub unit: &'a Unit,
+    pub phase: RunPhase,
     /// The units whose outputs Terragrunt may read for it, nearest first.
     pub upstreams: Vec<&'a Unit>,
     /// The files and the id of the commit to run it from; otherwise it runs in the work tree.
@@ -59,6 +61,14 @@ pub struct UnitRequest<'a> {
     pub plan_args: Vec<String>,
     pub time_limit: Duration,
     pub preview: Option<Preview>,
+}
+
+/// The command that a unit is run for, as its `setup` is told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RunPhase {
+    Plan,
+    Apply,
+    Exec,
 }
 
 /// What a plan left. Even a failed plan may have JSON, which tells which values are secret.
@@ -75,6 +85,9 @@ pub struct PlanOutcome {
     /// The lock file that should govern.
     pub lock_before_init: String,
     pub lock_after_init: String,
+    /// The values that the unit's `setup` gave the engine.
+    pub secrets: Vec<String>,
+    pub evidence: RunEvidence,
 }
 
 #[derive(Default)]

@@ -9,7 +9,8 @@ mod store;
 
 pub use ci::{Ci, Meter, UnitLog};
 pub use engine::{
-    ApplyOutcome, Dependency, Engine, EngineRun, EngineSession, PlanOutcome, Stop, UnitRequest,
+    ApplyOutcome, Dependency, Engine, EngineRun, EngineSession, PlanOutcome, RunPhase, Stop,
+    UnitRequest,
 };
 pub use forge::{Forge, ForgeError, ForgeErrorKind, MergedPull, Post, Pull, ReviewFiles};
 pub use repository::Repository;

@@ -13,7 +13,8 @@ use crate::config::Config;
 use crate::model::UnitId;
 use crate::plan::{self, Action, KnownSecrets, Masker, Mode, Plan, Redacted, guard};
 use crate::preview::stand_in;
-use crate::wire::result::UnitResult;
+use crate::rollout;
+use crate::wire::result::{Phase, UnitResult};
 
 pub struct LivePlan<'a> {
     pub plan: Plan,
@@ -23,6 +24,8 @@ pub struct LivePlan<'a> {
     pub mocked: Vec<String>,
     /// Terragrunt's configuration leaves the unit out, so the plan is empty.
     pub excluded: bool,
+    /// Why the plan seems to rest on the wrong state or variables, so that it is never applied.
+    pub wrong_guess: Option<String>,
     unit: UnitId,
     /// Sentences on what `init` resolved that the effective lock did not pin.
     unpinned: Vec<String>,
@@ -50,6 +53,7 @@ impl<'a> LivePlan<'a> {
             providers: locks::versions(&outcome.lock_after_init),
             mocked: mocks::used(target.unit, &outcome.dependencies),
             excluded: outcome.json.is_none(),
+            wrong_guess: None,
             unit: target.unit.id.clone(),
             unpinned: locks::unpinned(&outcome.lock_before_init, &outcome.lock_after_init),
             previewed: outcome.previewed,
@@ -59,6 +63,9 @@ impl<'a> LivePlan<'a> {
             config,
             run,
         };
+        for secret in &outcome.secrets {
+            live.masker.add_secret(secret);
+        }
         secret_outputs.add_to_masker(&mut live.masker, target, &outcome.dependencies);
         let known = KnownSecrets { mode, ..secret_outputs.known_to(target, &config.report) };
         let read = outcome.json.map_or(Ok(()), |json| live.read_plan(&json, &known));
@@ -69,6 +76,7 @@ impl<'a> LivePlan<'a> {
         // This failure has no log: the plan's text may hold secrets that only its JSON could name.
         read?;
         live.check_policy()?;
+        live.wrong_guess = rollout::wrong_guess(target.unit, &live.plan, &outcome.evidence);
         secret_outputs.record(&live.unit, &live.plan);
         Ok(live)
     }
@@ -113,6 +121,9 @@ impl<'a> LivePlan<'a> {
             None => engine.to_owned(),
         });
         result.basis.previews = self.previewed.into_iter().collect();
+        if let Some(reason) = self.wrong_guess.filter(|_| result.phase == Phase::Plan) {
+            result.notes.push(format!("`apply` will hold it: {reason}."));
+        }
         result.basis.mocks = self.mocked;
         result.providers = self.providers;
         result.unpinned = self.unpinned;

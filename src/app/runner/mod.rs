@@ -17,7 +17,7 @@ use secret_outputs::SecretOutputs;
 pub use target::RunTarget;
 
 use super::context::Context;
-use super::ports::{Ci, EngineSession, UnitRequest};
+use super::ports::{Ci, EngineSession, RunPhase, UnitRequest};
 use crate::config::Config;
 use crate::model::UnitId;
 use crate::plan::Mode;
@@ -42,6 +42,7 @@ pub struct Runner<'a> {
     session: Box<dyn EngineSession + 'a>,
     ci: &'a dyn Ci,
     config: &'a Config,
+    phase: RunPhase,
     engine_args: Vec<String>,
     secret_outputs: SecretOutputs,
 }
@@ -52,9 +53,16 @@ impl<'a> Runner<'a> {
             session: cx.engine.open()?,
             ci: cx.ci,
             config,
+            phase: RunPhase::Plan,
             engine_args: [&config.plan.args[..], &options.engine_args].concat(),
             secret_outputs: SecretOutputs::default(),
         })
+    }
+
+    /// Tells each unit's `setup` that its plan is made to be applied.
+    pub fn for_apply(mut self) -> Self {
+        self.phase = RunPhase::Apply;
+        self
     }
 
     /// Hides in readers the outputs in which another job's plan found a secret.
@@ -77,6 +85,9 @@ impl<'a> Runner<'a> {
         mode: Mode,
         preview: Option<Preview>,
     ) -> Result<LivePlan<'_>, Failure> {
+        if let Some(refusal) = &target.unit.refusal {
+            return Err(anyhow::anyhow!("it is not run: {refusal}").into());
+        }
         let mut plan_args = match mode {
             Mode::Normal => Vec::new(),
             Mode::RefreshOnly => vec!["-refresh-only".to_owned()],
@@ -85,6 +96,7 @@ impl<'a> Runner<'a> {
         plan_args.extend_from_slice(&self.engine_args);
         let request = UnitRequest {
             unit: target.unit,
+            phase: self.phase,
             upstreams: target.read_by_terragrunt(),
             commit: target.from_commit,
             init_args: &self.config.plan.init_args,

@@ -82,7 +82,7 @@ fn tell_states_apart(unit: &Unit, rule: &mut Rule) {
     let in_workspaces = "workspace: \"{variant}\"";
     let unknown = if unit.doubts.workspace_use.is_some() {
         rule.settings.push(in_workspaces.into());
-        let what = "that `terraform workspace list` shows these very names";
+        let what = "whether the workspaces have just these names";
         Unknown { what: what.into(), example: String::new() }
     } else if let Some(key) = unit.doubts.missing_backend_key {
         let example = format!("backend_config: [\"{key}={{dir}}/{{variant}}.tfstate\"]");

@@ -39,6 +39,14 @@ impl Call<'_> {
         self.pass_on(&output)
     }
 
+    /// Runs the call as it is, on the shim's own input and output.
+    pub fn attach(&self) -> Result<u8> {
+        let status = self.engine(&self.args).status();
+        let status =
+            status.with_context(|| format!("cannot run {}", self.place.program.display()))?;
+        Ok(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1))
+    }
+
     pub fn capture(&self, command: &mut Command) -> Result<Output> {
         ensure!(!signals::interrupted(), "interrupted");
         trace::command(command);
@@ -111,7 +119,9 @@ impl Call<'_> {
         if output.status.success() {
             let published = cache.map_or(Ok(()), |cache| cache.publish(&self.data_dir()));
             published.context("cannot store the providers that init downloaded")?;
-            if !String::from_utf8_lossy(&output.stdout).contains("Warning: ") {
+            let warns = String::from_utf8_lossy(&output.stdout).contains("Warning: ");
+            let is_asked_for = self.job.is_interactive && self.place.id == self.job.own.id;
+            if !warns && !is_asked_for {
                 output.stdout.clear();
             }
         }

@@ -58,6 +58,7 @@ fn serve(job_file: &Path) -> Result<u8> {
             dependency::outputs(&call, place)
         }
         Some("-version") if call.args.len() == 1 => cache::version(&call),
+        _ if job.is_interactive && is_own => call.attach(),
         _ => call.run(&mut call.engine(&call.args)),
     }
 }

@@ -6,10 +6,10 @@ use fs_err::{self as fs, File};
 use super::call::Call;
 use super::inputs::EngineInputs;
 use super::scratch;
-use crate::engine::LOCK_FILE;
 use crate::engine::job::JobFile;
+use crate::engine::{LOCK_FILE, arguments};
 use crate::plan::RunFacts;
-use crate::system::files::write_whole;
+use crate::system::{self, files::write_whole};
 
 pub fn init(call: &Call) -> Result<u8> {
     File::create(call.job.path(JobFile::Started))?;
@@ -29,14 +29,37 @@ pub fn init(call: &Call) -> Result<u8> {
 pub fn plan(call: &Call) -> Result<u8> {
     File::create(call.job.path(JobFile::Started))?;
     keep_lock(call, JobFile::LockAfterInit)?;
-    match &call.job.preview {
-        Some(preview) => scratch::plan(call, preview),
-        None => {
-            let args = serde_json::to_vec(&variable_args(&call.args))?;
-            fs::write(call.job.path(JobFile::VariableArgs), args)?;
-            call.plan_and_show(|_| {})
-        }
+    if let Some(preview) = &call.job.preview {
+        return scratch::plan(call, preview);
     }
+    let args = serde_json::to_vec(&variable_args(&call.args))?;
+    fs::write(call.job.path(JobFile::VariableArgs), args)?;
+    let code = call.plan_and_show(|_| {})?;
+    // A workflow may choose the workspace itself.
+    if code == 0 && call.job.assumes_default_workspace && system::variable("TF_WORKSPACE").is_none()
+    {
+        list_workspaces_if_empty(call)?;
+    }
+    Ok(code)
+}
+
+/// An empty `default` beside other workspaces suggests that the unit lives in one of those.
+fn list_workspaces_if_empty(call: &Call) -> Result<()> {
+    let json = fs::read(call.job.path(JobFile::PlanJson)).unwrap_or_default();
+    let start = json.windows(2).position(|pair| pair == b"{\"").unwrap_or(0);
+    let facts = serde_json::from_slice::<RunFacts>(&json[start..]);
+    if facts.is_ok_and(|facts| !facts.had_resources()) {
+        // OpenTofu needs the variables where its backend uses them.
+        let words = ["workspace".to_owned(), "list".to_owned()];
+        let mut listed = call.capture(&mut call.engine(&words))?;
+        if !listed.status.success() {
+            let words =
+                arguments::with_variables(&words, call.job.engine, variable_args(&call.args));
+            listed = call.capture(&mut call.engine(&words))?;
+        }
+        fs::write(call.job.path(JobFile::Workspaces), listed.stdout)?;
+    }
+    Ok(())
 }
 
 pub fn apply(call: &Call) -> Result<u8> {

@@ -1,10 +1,13 @@
 //! One unit's plan, and the apply of that plan.
 
+mod exec;
 mod outcome;
 mod paths;
 mod policy;
+mod prepare;
 mod step;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -13,11 +16,11 @@ use tempfile::TempDir;
 
 use super::dir_locks::DirLock;
 use super::job::{JobFile, ShimJob, ShimUnit};
-use super::programs;
 use super::restore::SetAside;
 use super::session::Session;
-use crate::app::ports::{Stop, UnitRequest};
-use crate::model::{BackendSetting, EdgeSource, RepoPath, Unit, Wrapper};
+use super::{arguments, programs};
+use crate::app::ports::{RunPhase, Stop, UnitRequest};
+use crate::model::{EdgeSource, Unit, Wrapper};
 
 /// Its plan file is deleted when it is dropped.
 pub struct UnitRun<'a> {
@@ -26,6 +29,9 @@ pub struct UnitRun<'a> {
     /// The repository root that it runs in.
     root: PathBuf,
     unit: Unit,
+    phase: RunPhase,
+    /// The unit's `env`, and what its `setup` adds.
+    environment: BTreeMap<String, String>,
     terragrunt: Option<PathBuf>,
     /// The records of the dependencies that Terragrunt reads last.
     direct_dependencies: Vec<PathBuf>,
@@ -62,6 +68,8 @@ impl<'a> UnitRun<'a> {
             preview: request.preview,
             probing: false,
             verbose: tracing::enabled!(tracing::Level::DEBUG),
+            assumes_default_workspace: unit.doubts.assumes_default_workspace,
+            is_interactive: false,
         };
         fs_err::create_dir(job.path(JobFile::Dependencies))?;
 
@@ -69,8 +77,9 @@ impl<'a> UnitRun<'a> {
         // such a unit needs the usual name. Any other gets a private one and may share its directory.
         let in_place = is_plain && unit.has_unseen_code;
         let dir = &job.own.dir;
-        let dir_lock =
-            (in_place || !is_plain).then(|| session.dir_locks.take([dir.clone()].into()));
+        // One variant's `setup` may write files that another's must not replace meanwhile.
+        let needs_dir = in_place || !is_plain || !unit.setup.is_empty();
+        let dir_lock = needs_dir.then(|| session.dir_locks.take([dir.clone()].into()));
         let set_aside = in_place.then(|| SetAside::new(dir)).transpose();
         let set_aside =
             set_aside.with_context(|| format!("cannot move {}/.terraform", unit.dir))?;
@@ -79,17 +88,19 @@ impl<'a> UnitRun<'a> {
             let mut edges = unit.edges.iter().filter(|edge| edge.source == EdgeSource::Dependency);
             edges.any(|edge| edge.upstream.as_str() == place.id)
         });
-        let mut plan_args = var_file_args(unit, &root);
+        let mut plan_args = arguments::variables(unit, &root);
         plan_args.extend(request.plan_args);
         Ok(Self {
             direct_dependencies: direct.map(|place| job.dependency_file(&place.dir)).collect(),
             // Terragrunt would take a cache that another variant initialised as ready.
-            init_first: is_plain || !unit.backend_config.is_empty(),
+            init_first: is_plain || arguments::may_change_backend(unit),
             deadline: Instant::now() + request.time_limit.min(Duration::from_secs(u32::MAX.into())),
             session,
             job,
             root,
             unit: unit.clone(),
+            phase: request.phase,
+            environment: unit.env.clone(),
             terragrunt,
             plan_args,
             set_aside,
@@ -100,6 +111,7 @@ impl<'a> UnitRun<'a> {
 
     /// Afterwards [`Self::plan_json`] gives nothing if Terragrunt excludes the unit.
     fn run_plan(&mut self) -> Result<(), Stop> {
+        self.run_setup()?;
         let preview = self.job.preview.as_ref();
         let must_read = preview.map(|preview| preview.dependencies.clone()).unwrap_or_default();
         if preview.is_some_and(|preview| preview.probe) {
@@ -152,28 +164,8 @@ impl<'a> UnitRun<'a> {
 }
 
 fn place(unit: &Unit, root: &Path, program: PathBuf) -> ShimUnit {
-    let mut init_args: Vec<_> = unit
-        .backend_config
-        .iter()
-        .map(|setting| match setting {
-            BackendSetting::File(path) => path_arg("-backend-config", path, root),
-            BackendSetting::Pair(key, value) => format!("-backend-config={key}={value}"),
-        })
-        .collect();
-    if !init_args.is_empty() {
-        init_args.push("-reconfigure".into());
-    }
-    // A backend or a module's source may use variables.
-    init_args.extend(var_file_args(unit, root));
+    let init_args = arguments::for_init(unit, root);
     let (id, dir) = (unit.id.to_string(), unit.dir.on_disk(root));
     let pinned = unit.engine_version.as_ref().map(|pin| pin.version.clone());
     ShimUnit { id, dir, program, pinned, workspace: unit.workspace.clone(), init_args }
-}
-
-fn var_file_args(unit: &Unit, root: &Path) -> Vec<String> {
-    unit.var_files.iter().map(|path| path_arg("-var-file", path, root)).collect()
-}
-
-fn path_arg(flag: &str, path: &RepoPath, root: &Path) -> String {
-    format!("{flag}={}", path.on_disk(root).display())
 }

@@ -10,9 +10,11 @@ use super::paths::Paths;
 use super::step::read_text;
 use crate::app::ports::{ApplyOutcome, Dependency, EngineRun, PlanOutcome, Stop};
 use crate::engine::job::JobFile;
-use crate::engine::overlay;
-use crate::model::UnitId;
+use crate::engine::{overlay, setup};
+use crate::model::{UnitId, is_variant_name};
 use crate::plan::{self, RunFacts};
+use crate::rollout::RunEvidence;
+use crate::system;
 
 impl EngineRun for UnitRun<'_> {
     fn engine(&self) -> &'static str {
@@ -29,6 +31,8 @@ impl EngineRun for UnitRun<'_> {
             previewed: self.previewed(),
             lock_before_init: self.lock_before_init(),
             lock_after_init: self.text_of(JobFile::LockAfterInit),
+            secrets: setup::secrets(&self.setup_file()),
+            evidence: self.evidence(),
             ..outcome
         }
     }
@@ -89,6 +93,21 @@ impl UnitRun<'_> {
         outcome.engine_version = facts.terraform_version;
         outcome.json = Some(self.paths().normalise(json));
         Ok(())
+    }
+
+    fn evidence(&self) -> RunEvidence {
+        let listed = self.text_of(JobFile::Workspaces);
+        // The engine marks the selected workspace with `*`, and indents the others.
+        let names = listed.lines().filter_map(|line| line.strip_prefix("  "));
+        let others = names.filter(|name| is_variant_name(name) && *name != "default");
+        let variable =
+            |name| self.environment.get(name).cloned().or_else(|| system::variable(name));
+        let lines = ["TF_CLI_ARGS", "TF_CLI_ARGS_plan"].into_iter().filter_map(variable);
+        let extra_args = &self.plan_args[self.unit.var_files.len()..];
+        RunEvidence {
+            other_workspaces: others.map(String::from).collect(),
+            has_extra_var_file: lines.chain(extra_args.to_vec()).any(|it| it.contains("-var-file")),
+        }
     }
 
     /// The unit's effective lock file, or the one that came with a remote source.

@@ -15,15 +15,20 @@ use crate::engine::process::{self, Exit};
 use crate::engine::{overlay, trace};
 
 impl UnitRun<'_> {
-    pub(super) fn step(&self, args: &[&str], deadline: Option<Instant>) -> Result<(), Stop> {
+    /// The command that starts the engine, through Terragrunt where the unit has it.
+    pub(super) fn command(&self, args: &[&str]) -> anyhow::Result<Command> {
         let job_file = self.job.private.join("job.json");
         let job = serde_json::to_vec(&self.job).context("cannot describe the unit")?;
         fs::write(&job_file, job)
             .with_context(|| format!("cannot write {}", job_file.display()))?;
         let shim = self.session.shim(self.job.engine);
         let mut command = Command::new(self.terragrunt.as_ref().unwrap_or(&shim));
+        command.envs(&self.environment);
         if self.terragrunt.is_some() {
-            command.args(["run", "--no-color", "--non-interactive", "--tf-forward-stdout"]);
+            command.args(["run", "--tf-forward-stdout"]);
+            if !self.job.is_interactive {
+                command.args(["--no-color", "--non-interactive"]);
+            }
             command.arg("--log-custom-format=%msg").arg("--tf-path").arg(&shim).arg("--");
             // These would have it read outputs without the shim, or run other units too.
             command.env_remove("TG_DEPENDENCY_FETCH_OUTPUT_FROM_STATE").env_remove("TG_ALL");
@@ -34,8 +39,14 @@ impl UnitRun<'_> {
         }
         command.args(args).current_dir(&self.job.own.dir).env("PWD", &self.job.own.dir);
         command.env(job::VARIABLE, job_file);
-        command.env("TF_IN_AUTOMATION", "true").env("TF_INPUT", "false");
+        if !self.job.is_interactive {
+            command.env("TF_IN_AUTOMATION", "true").env("TF_INPUT", "false");
+        }
+        Ok(command)
+    }
 
+    pub(super) fn step(&self, args: &[&str], deadline: Option<Instant>) -> Result<(), Stop> {
+        let mut command = self.command(args)?;
         // Terragrunt refills a dependency's cache to read its outputs, and takes no lock for that.
         let started = self.job.path(JobFile::Started);
         let stamp = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();

@@ -4,4 +4,5 @@ mod apply;
 mod demo;
 mod differential;
 pub mod engines;
+mod environments;
 mod plan;

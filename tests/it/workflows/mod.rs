@@ -1,5 +1,6 @@
 //! `init`, the action, and the workflows run under act.
 
+mod accounts;
 mod action;
 mod init;
 mod install;
