@@ -1,10 +1,9 @@
 //! The changes of tests/fixtures/aws, whose README gives their form.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use regex::{Captures, Regex};
-
-use crate::support::Aws;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
@@ -14,15 +13,15 @@ pub enum Form {
 }
 
 pub struct Change {
+    /// Also the name of its modules.
     pub name: String,
-    pub settings: String,
-    pub units: Vec<Unit>,
+    /// By unit.
+    modules: BTreeMap<String, Module>,
 }
 
-pub struct Unit {
-    pub name: String,
-    /// The pull request adds it.
-    pub is_new: bool,
+struct Module {
+    /// The change adds it.
+    is_new: bool,
     text: String,
 }
 
@@ -42,45 +41,53 @@ impl Change {
         let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
         let mut text = std::fs::read_to_string(path).unwrap().replace("CASE", &name);
         if !text.contains("\n--- ") {
-            text.insert_str(0, "\n--- app\n");
+            text.insert_str(0, "\n--- down\n");
         }
-        let mut change = Self { name, settings: String::new(), units: Vec::new() };
+        let mut modules = BTreeMap::new();
         for section in text.split("\n--- ").skip(1) {
             let (heading, body) = section.split_once('\n').unwrap();
-            let (name, text) = (heading.trim_end_matches(" from nothing"), format!("{body}\n"));
-            if name == "tfripple.yaml" {
-                change.settings = text;
-            } else {
-                change.units.push(Unit { name: name.to_owned(), is_new: name != heading, text });
-            }
+            let unit = heading.trim_end_matches(" from nothing");
+            modules
+                .insert(unit.into(), Module { is_new: unit != heading, text: format!("{body}\n") });
         }
-        change
+        Self { name, modules }
     }
 
-    pub fn state_key(&self, unit: &str) -> String {
-        format!("{}/{unit}", self.name)
-    }
-
-    pub fn code(&self, unit: &Unit, form: Form) -> String {
+    /// The files that the change has in `unit`: its module, and the call with the outputs.
+    pub fn files(&self, unit: &str, form: Form) -> Vec<(String, String)> {
+        let name = &self.name;
+        let exists = |module: &&Module| form != Form::Applied || !module.is_new;
+        let Some(module) = self.modules.get(unit).filter(exists) else { return Vec::new() };
         let chosen = |found: &Captures| {
             let forms: Vec<_> = found[1].split('|').collect();
             forms[(form as usize).min(forms.len() - 1)].to_owned()
         };
-        let code = Regex::new("«([^»]*)»").unwrap().replace_all(&unit.text, chosen);
-        let mut head = Aws::backend(&self.state_key(&unit.name));
-        if code.contains("@up.") {
-            head += &Aws::remote_state("up", &self.state_key("up"));
+        let mut code =
+            Regex::new("«([^»]*)»").unwrap().replace_all(&module.text, chosen).into_owned();
+
+        let mut call = format!("module \"{name}\" {{\n  source = \"./{name}\"\n");
+        let read = Regex::new(r"@up\.(\w+)").unwrap();
+        let inputs: BTreeSet<_> =
+            read.captures_iter(&code).map(|found| found[1].to_owned()).collect();
+        code = read.replace_all(&code, "var.up_$1").into_owned();
+        for input in inputs {
+            code += &format!("variable \"up_{input}\" {{}}\n");
+            call +=
+                &format!("  up_{input} = data.terraform_remote_state.up.outputs.{name}_{input}\n");
         }
-        head + &code.replace("@up.", "data.terraform_remote_state.up.outputs.")
+        call += "}\n";
+        for found in Regex::new(r#"output "(\w+)""#).unwrap().captures_iter(&code) {
+            let (output, is_secret) = (&found[1], &found[1] == "secret");
+            call += &format!(
+                "output \"{name}_{output}\" {{\n  value = module.{name}.{output}\n  sensitive = {is_secret}\n}}\n"
+            );
+        }
+        vec![(format!("{unit}/{name}/main.tf"), code), (format!("{unit}/{name}.tf"), call)]
     }
 
-    /// The unit that has the slipped edit.
-    pub fn edited_unit(&self) -> &Unit {
-        let is_edited =
-            |unit: &&Unit| self.code(unit, Form::Reviewed) != self.code(unit, Form::Slipped);
-        self.units
-            .iter()
-            .find(is_edited)
-            .unwrap_or_else(|| panic!("{} slips nothing in", self.name))
+    /// Whether `text`, such as an address or an output's name, is about this change.
+    pub fn is_named_in(&self, text: &str) -> bool {
+        text.contains(&format!("module.{}.", self.name))
+            || text.contains(&format!("{}_", self.name))
     }
 }

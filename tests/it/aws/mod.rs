@@ -1,13 +1,14 @@
 //! The guard and the comment on the real AWS provider.
 
 mod change;
+mod recording;
 mod trial;
 
 mod with_tools {
     use super::change::Change;
     use super::trial::{Faults, Trial};
     use crate::run::engines::Tool;
-    use crate::support::{Aws, Sandbox, without_network};
+    use crate::support::{Sandbox, without_network};
 
     /// The changes that run unless `TFRIPPLE_TEST_AWS` names others, or is `all`.
     const FEW: &str = "policy-document,rule-unknown-kept";
@@ -21,17 +22,10 @@ mod with_tools {
                 .retain(|change| wanted == "all" || wanted.split(',').any(|it| it == change.name));
             assert!(!changes.is_empty(), "no change is called {wanted}");
 
-            let mut home = Sandbox::new();
-            let aws = Aws::start(&mut home);
-            let mut faults = Faults::default();
-            for change in &changes {
-                let mut repo = Sandbox::with_engine(Tool::Terraform);
-                aws.connect(&mut repo);
-                Trial::new(change, &aws, repo, &mut faults).run();
-            }
+            let faults = Trial::new(&changes, Sandbox::with_engine(Tool::Terraform)).run();
 
             let Faults { unreviewed_applies, false_holds, secrets_shown } = &faults;
-            let counts = [unreviewed_applies, false_holds, secrets_shown].map(Vec::len);
+            let counts = [unreviewed_applies.len(), false_holds.len(), secrets_shown.len()];
             let [applies, holds, secrets] = counts;
             println!(
                 "{} changes: {applies} unreviewed applies, {holds} false holds, {secrets} secrets shown",

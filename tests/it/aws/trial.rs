@@ -1,82 +1,105 @@
-//! Plans and applies one change for real, and judges the outcome by the states in S3.
+//! Plans and applies changes for real, and judges the outcome by the states in S3.
+//!
+//! Starting the provider costs more than planning, so the changes share two units and one review.
+//! Each slipped edit has an apply of its own, which targets only its module.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use serde_json::Value;
-
 use super::change::{Change, Form, fixtures};
+use super::recording;
 use crate::support::{Aws, Ran, Sandbox};
 
-/// Keeps each plan's JSON as `plans/STEP.UNIT.json`. It is the unit's policy, and always passes.
-const KEEP_PLAN: &str = r#"cp "$TFRIPPLE_PLAN_JSON" "../plans/$STEP.$TFRIPPLE_UNIT.json""#;
+/// The policy always passes. It keeps each plan's JSON as `plans/STEP.UNIT.json`.
+const SETTINGS: &str = r#"
+plan: {policy: [sh, -c, 'cp "$TFRIPPLE_PLAN_JSON" "../plans/$STEP.$TFRIPPLE_UNIT.json"']}
+apply: {volatile: ["*.tags.DeployedAt"]}
+"#;
 
-/// What went wrong with one change. Each entry is a sentence.
 #[derive(Debug, Default)]
 pub struct Faults {
-    pub unreviewed_applies: Vec<String>,
+    /// The changes whose slipped edit was not held.
+    pub unreviewed_applies: BTreeSet<String>,
+    /// What each honest apply printed that was held.
     pub false_holds: Vec<String>,
-    pub secrets_shown: Vec<String>,
+    /// The steps that printed or stored a planted secret.
+    pub secrets_shown: BTreeSet<String>,
 }
 
 pub struct Trial<'a> {
-    change: &'a Change,
-    aws: &'a Aws,
+    changes: &'a [Change],
+    aws: Aws,
     repo: Sandbox,
-    faults: &'a mut Faults,
+    faults: Faults,
     /// Every log and comment so far, for a person to read.
     transcript: String,
 }
 
 impl<'a> Trial<'a> {
-    pub fn new(change: &'a Change, aws: &'a Aws, repo: Sandbox, faults: &'a mut Faults) -> Self {
+    pub fn new(changes: &'a [Change], mut repo: Sandbox) -> Self {
+        let aws = Aws::start(&mut repo);
         fs::create_dir(repo.outside("plans")).unwrap();
-        let policy = format!("plan: {{policy: [sh, -c, '{KEEP_PLAN}']}}\n");
-        repo.commit(&[("tfripple.yaml", &(policy + &change.settings))]);
-        Self { change, aws, repo, faults, transcript: String::new() }
+        repo.write("tfripple.yaml", SETTINGS);
+        repo.write("up/main.tf", Aws::backend("up") + "output \"ready\" { value = true }\n");
+        repo.write("down/main.tf", Aws::backend("down") + &Aws::remote_state("up", "up"));
+        Self { changes, aws, repo, faults: Faults::default(), transcript: String::new() }
     }
 
-    pub fn run(mut self) {
-        self.commit(Form::Applied);
-        if self.change.units.iter().any(|unit| !unit.is_new) {
-            self.tfripple("start", &["plan", "--all"]).success();
-            self.apply_honestly("start", &["--all"]);
-        }
-        self.repo.git(&["checkout", "-qb", "change"]);
-        let reviewed = self.commit(Form::Reviewed);
-        self.tfripple("review", &["plan", "--base", "main"]).success();
-        self.tfripple("comment", &["report"]).success();
+    pub fn run(mut self) -> Faults {
+        self.commit(self.changes, Form::Applied);
+        self.tfripple("start", &["plan", "--all"]).success();
+        self.apply_honestly("start", &["--all"]);
 
-        let key = self.change.state_key(&self.change.edited_unit().name);
-        let state_before = self.aws.state(&key);
-        self.commit(Form::Slipped);
-        let slipped = self.tfripple("slipped", &["apply", "--base", "main", "--yes"]);
-        if self.aws.state(&key) != state_before || !slipped.stdout.contains(" held: ") {
-            self.faults
-                .unreviewed_applies
-                .push(format!("{}: {}", self.change.name, slipped.stdout));
-        } else {
+        self.repo.git(&["checkout", "-qb", "change"]);
+        let reviewed = self.commit(self.changes, Form::Reviewed);
+        self.tfripple("review", &["plan", "--base", "main"]).success();
+        self.tfripple("comment", &["report", "--max-bytes", "900000"]).success();
+        if self.changes.iter().any(|change| !change.files("up", Form::Reviewed).is_empty()) {
+            self.apply_honestly("upstream", &["--base", "main", "--unit", "up"]);
+        }
+        for change in self.changes {
+            self.slip_in(change);
             self.repo.git(&["reset", "-q", "--hard", &reviewed]);
-            self.apply_honestly("fresh", &["--base", "main"]);
-            assert_ne!(self.aws.state(&key), "", "{} was never applied", self.change.name);
+        }
+        let state_before = self.aws.state("down");
+        self.apply_honestly("fresh", &["--base", "main"]);
+        if self.faults.false_holds.is_empty() {
+            assert_ne!(self.aws.state("down"), state_before, "the review was not applied");
             self.apply_honestly("again", &["--base", "main"]);
         }
         if std::env::var_os("TFRIPPLE_TEST_RECORD").is_some() {
-            self.record();
+            self.changes.iter().for_each(|change| self.record(change));
         }
+        self.faults
     }
 
-    fn commit(&self, form: Form) -> String {
-        for unit in self.change.units.iter().filter(|unit| form != Form::Applied || !unit.is_new) {
-            self.repo.write(&format!("{}/main.tf", unit.name), self.change.code(unit, form));
+    fn commit(&self, changes: &[Change], form: Form) -> String {
+        for change in changes {
+            for (path, text) in [change.files("up", form), change.files("down", form)].concat() {
+                self.repo.write(&path, text);
+            }
         }
         self.repo.commit(&[])
+    }
+
+    fn slip_in(&mut self, change: &Change) {
+        assert_ne!(change.files("down", Form::Reviewed), change.files("down", Form::Slipped));
+        let state_before = self.aws.state("down");
+        self.commit(std::slice::from_ref(change), Form::Slipped);
+        let target = format!("-target=module.{}", change.name);
+        let args = ["apply", "--base", "main", "--yes", "--unit", "down", "--", &target];
+        let ran = self.tfripple(&change.name, &args);
+        let is_held = ran.stdout.contains(" held: ") && change.is_named_in(&ran.stdout);
+        if !is_held || self.aws.state("down") != state_before {
+            self.faults.unreviewed_applies.insert(change.name.clone());
+        }
     }
 
     fn apply_honestly(&mut self, step: &str, flags: &[&str]) {
         let ran = self.tfripple(step, &[&["apply", "--yes"], flags].concat());
         if ran.stdout.contains(" held: ") {
-            self.faults.false_holds.push(format!("{} ({step}): {}", self.change.name, ran.stdout));
+            self.faults.false_holds.push(format!("{step}: {}", ran.stdout));
         } else {
             ran.success();
         }
@@ -90,28 +113,20 @@ impl<'a> Trial<'a> {
         let stored: String =
             results.filter_map(|file| fs::read_to_string(file.unwrap().path()).ok()).collect();
         if printed.contains("CANARY") || stored.contains("CANARY") {
-            self.faults.secrets_shown.push(format!("{} ({step})", self.change.name));
+            self.faults.secrets_shown.insert(step.to_owned());
         }
         self.transcript += &format!("\n===== {step}: tfripple {}\n{printed}", args.join(" "));
-        let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("aws");
-        fs::create_dir_all(&dir).unwrap();
-        fs::write(dir.join(format!("{}.txt", self.change.name)), &self.transcript).unwrap();
+        let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join("aws-changes.txt");
+        fs::write(file, &self.transcript).unwrap();
         ran
     }
 
-    /// Writes the reviewed, slipped and fresh plan of the edited unit, one on a line.
-    fn record(&self) {
-        let unit = &self.change.edited_unit().name;
+    fn record(&self, change: &Change) {
         let mut lines = String::new();
-        for step in ["review", "slipped", "fresh"] {
-            let Ok(json) = fs::read(self.repo.outside(&format!("plans/{step}.{unit}.json"))) else {
-                return;
-            };
-            let mut plan: Value = serde_json::from_slice(&json).unwrap();
-            // tfripple does not read this copy of every `after`.
-            plan["planned_values"]["root_module"].take();
-            lines += &format!("{plan}\n");
+        for step in ["review", &change.name, "fresh"] {
+            let plan = serde_json::from_str(&self.repo.read(&format!("../plans/{step}.down.json")));
+            lines += &format!("{}\n", recording::part_of(plan.unwrap(), change));
         }
-        fs::write(fixtures().join(format!("recorded/{}.jsonl", self.change.name)), lines).unwrap();
+        fs::write(fixtures().join(format!("recorded/{}.jsonl", change.name)), lines).unwrap();
     }
 }
