@@ -7,7 +7,7 @@ use crate::check::{self, LockFiles, Subject};
 use crate::config::{self, Config};
 use crate::discover::{self, Discovery};
 use crate::hcl::{self, EmptyScope, JsonKind};
-use crate::plan::{KnownSecrets, Masker};
+use crate::plan::{Masker, Reading};
 use crate::report::{self, Kind, Run, Templates, comment};
 use crate::tree::{Tree, decode_text};
 use crate::wire::manifest::{Expected, Manifest};
@@ -68,7 +68,7 @@ pub fn discovery(bytes: &[u8]) {
 
 /// Reads the bytes as a plan. Its result must read back, and render within a comment.
 pub fn plan(bytes: &[u8]) {
-    if let Ok(plan) = crate::plan::read(bytes, &KnownSecrets::default(), &mut Masker::default()) {
+    if let Ok(plan) = crate::plan::read(bytes, &Reading::default(), &mut Masker::default()) {
         let result = UnitResult::new(&"unit".into(), &Origin::default(), Status::Planned);
         let stored = serde_json::to_vec(&UnitResult { plan: Some(plan), ..result }).unwrap();
         render_alone(UnitResult::parse(&stored).unwrap());

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::ports::{Ci, Folder};
 use crate::model::UnitId;
+use crate::plan::Masked;
 use crate::wire::manifest::Manifest;
 use crate::wire::result::{Origin, Phase, Status, UnitResult};
 use crate::wire::stored::StoredError;
@@ -51,7 +52,7 @@ impl Results<'_> {
                 break;
             }
             if let Some(cause) = damaged.remove(&self.phase.file_name(id)) {
-                let failed = UnitResult::new(id, origin, Status::failed(cause));
+                let failed = UnitResult::new(id, origin, Status::failed(Masked::own_words(cause)));
                 results.push(UnitResult { phase: self.phase, ..failed });
             }
         }

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use super::{LockFiles, Subject, findings};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::discover::DOUBT_CODES;
-use crate::model::{RepoPath, Unit, UnitId};
+use crate::discover::Discovery;
+use crate::model::{Reads, RepoPath, Unit, UnitId};
 use crate::wire::manifest::ProviderChange;
 
 /// The errors and warnings of `head` that `base` lacks, or has for fewer units.
@@ -30,6 +31,36 @@ pub fn new_findings(base: Subject, head: Subject) -> Vec<Diagnostic> {
         })
     });
     now
+}
+
+/// A warning for each read of an output that `base` has and `head` lacks.
+pub fn lost_outputs(base: &Discovery, head: &Discovery) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    for unit in &head.units {
+        for edge in unit.edges.iter().filter(|edge| !edge.ambiguous) {
+            let upstream = &edge.upstream;
+            let outputs_in = |side: &'_ Discovery| {
+                side.unit(upstream.as_str()).filter(|it| !it.broken)?.outputs.clone()
+            };
+            let (Reads::Named { required, .. }, Some(had), Some(has)) =
+                (edge.reads(), outputs_in(base), outputs_in(head))
+            else {
+                continue;
+            };
+            let lost =
+                required.iter().filter(|(it, _)| had.contains_key(*it) && !has.contains_key(*it));
+            found.extend(lost.map(|(name, at)| {
+                let message = format!(
+                    "{} still reads the output `{name}`, which this change removes from {upstream}",
+                    unit.id
+                );
+                let warning =
+                    Diagnostic::warning(Code::MissingOutput, message).at(at).about(&unit.id);
+                warning.remedy("keep the output, or stop reading it in the same change")
+            }));
+        }
+    }
+    found
 }
 
 /// What stays of a finding when lines move: also those that its message cites as `file:12`.

@@ -15,7 +15,7 @@ use crate::discover::Discovery;
 use crate::tree::Tree;
 use crate::{schedule, workflows};
 
-pub use changes::{new_findings, provider_changes};
+pub use changes::{lost_outputs, new_findings, provider_changes};
 pub use lock_file::{Lock, LockFiles};
 
 /// One tree, and what is known about it.

@@ -3,6 +3,7 @@ use super::output;
 use super::world::World;
 use crate::app::context::Context;
 use crate::app::{detect, matrix};
+use crate::check;
 use crate::schedule::{self, Purpose};
 use crate::wire::detection::{Affected, Commits};
 
@@ -53,7 +54,11 @@ fn list(cx: Context, args: Args) -> anyhow::Result<bool> {
         None => detect::pull_request_elsewhere(cx, &change)?,
         given => given,
     };
-    let detection = detect::detect(cx, &change, head.as_deref())?;
+    let mut detection = detect::detect(cx, &change, head.as_deref())?;
+    if let Some(base) = &detection.base {
+        let lost = check::lost_outputs(&base.discovery, &detection.head.discovery);
+        detection.selection.diagnostics.extend(lost);
+    }
     let purpose = match args.purpose {
         For::Apply => Purpose::Apply,
         For::Plan => Purpose::Plan,

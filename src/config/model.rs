@@ -183,6 +183,12 @@ pub struct ReportSettings {
     /// Regular expressions whose matches are hidden.
     #[serde(deserialize_with = "expressions")]
     pub redact: Vec<String>,
+    /// Patterns over address.attribute that are marked sensitive and are no secret. * matches any text.
+    #[serde(deserialize_with = "lines")]
+    pub not_secret: Vec<String>,
+    /// Patterns over address or address.attribute whose drift is left out. * matches any text.
+    #[serde(deserialize_with = "lines")]
+    pub ignore_drift: Vec<String>,
     /// Show addresses and actions, and no values.
     pub addresses_only: bool,
     /// Show values from states that no unit here writes.

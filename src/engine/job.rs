@@ -56,6 +56,11 @@ pub enum JobFile {
     LockBeforeInit,
     LockAfterInit,
     OutputsAfterApply,
+    StateAfterApply,
+    /// The state as the backend held it, before the plan's refresh.
+    StoredState,
+    /// What the code says that the plan's JSON does not.
+    CodeFacts,
     /// It exists once Terragrunt has called the engine for the unit itself.
     Started,
     /// A directory with the real outputs of each dependency that Terragrunt read.
@@ -86,6 +91,9 @@ impl ShimJob {
             JobFile::LockBeforeInit => "lock-before",
             JobFile::LockAfterInit => "lock-after",
             JobFile::OutputsAfterApply => "outputs.json",
+            JobFile::StateAfterApply => "state-after.json",
+            JobFile::StoredState => "state-before.json",
+            JobFile::CodeFacts => "code-facts.json",
             JobFile::Started => "started",
             JobFile::Dependencies => "dependencies",
             JobFile::Previewed => "previewed",

@@ -16,7 +16,7 @@ use super::value::Redacted;
 pub fn convert(
     source: &json::Plan,
     mut mode: Mode,
-    ignored: &IgnoredDrift,
+    ignored: IgnoredDrift,
     masker: &Masker,
 ) -> serde_json::Result<Plan> {
     let errored = source.errored == Some(true);
@@ -144,7 +144,9 @@ fn failed_checks(source: &json::Plan, masker: &Masker) -> Vec<FailedCheck> {
         let problems = check.problems.iter().filter(|_| !masker.addresses_only());
         FailedCheck {
             address: masker.mask_address(&check.address.to_display),
-            messages: problems.map(|problem| masker.mask(&problem.message).into_owned()).collect(),
+            messages: problems
+                .map(|problem| masker.replace(&problem.message).into_owned())
+                .collect(),
         }
     });
     checks.collect()

@@ -1,6 +1,7 @@
 //! Reads a plan's JSON into a form that holds no secret, and compares such forms.
 
 mod address;
+mod code;
 mod convert;
 mod counts;
 mod diff;
@@ -9,6 +10,7 @@ pub mod guard;
 mod json;
 mod model;
 mod noise;
+mod own_edit;
 mod pattern;
 mod read;
 mod run_facts;
@@ -16,12 +18,16 @@ mod secrets;
 mod sides;
 mod value;
 
+pub use code::{CodeFacts, is_code};
 pub use counts::Counts;
 pub use diff::{AttributeChange, Hunk, Remark, attribute_changes, hunks};
 pub use model::*;
 pub use noise::means_the_same;
-pub use read::{MAX_PLAN_BYTES, ReadError, check_size, learn_secrets, read, read_outputs};
+pub use read::{
+    MAX_PLAN_BYTES, ReadError, Reading, check_size, learn_secrets, learn_state, read, read_outputs,
+};
 pub use run_facts::RunFacts;
 pub use secrets::known::KnownSecrets;
 pub use secrets::mask::Masker;
+pub use secrets::masked::Masked;
 pub use value::{MASK, Redacted, UNKNOWN};

@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::convert::convert;
 use super::drift::IgnoredDrift;
-use super::secrets::collect::collect;
+use super::secrets::collect::{collect, collect_state};
 use super::secrets::redact::Side;
-use super::{KnownSecrets, Masker, Plan, Redacted, json};
+use super::{CodeFacts, KnownSecrets, Masker, Mode, Plan, Redacted, json};
 
 pub const MAX_PLAN_BYTES: u64 = 1 << 30;
 
@@ -41,22 +41,40 @@ pub fn check_size(bytes: u64) -> Result<(), ReadError> {
     if bytes > MAX_PLAN_BYTES { Err(ReadError::TooLarge) } else { Ok(()) }
 }
 
+/// What is known of a plan beside its JSON. The default suits a plan whose unit is unknown.
+#[derive(Clone, Default)]
+pub struct Reading {
+    pub mode: Mode,
+    pub secrets: KnownSecrets,
+    pub code: CodeFacts,
+    /// The patterns of `report.ignore_drift`.
+    pub ignore_drift: Vec<String>,
+}
+
 /// Reads the output of `show -json PLANFILE`. `masker` learns the plan's secrets, so that it can
 /// then hide them in logs and in other plans.
-pub fn read(bytes: &[u8], hints: &KnownSecrets, masker: &mut Masker) -> Result<Plan, ReadError> {
+pub fn read(bytes: &[u8], reading: &Reading, masker: &mut Masker) -> Result<Plan, ReadError> {
     let plan = parse(bytes)?;
-    collect(&plan, hints, masker)
-        .and_then(|()| convert(&plan, hints.mode, &IgnoredDrift::default(), masker))
+    let ignored =
+        IgnoredDrift { by_code: &reading.code.ignore_changes, patterns: &reading.ignore_drift };
+    collect(&plan, &reading.secrets, masker)
+        .and_then(|()| convert(&plan, reading.mode, ignored, masker))
         .map_err(|_| ReadError::Value)
 }
 
 /// Only teaches `masker` the plan's secrets.
 pub fn learn_secrets(
     bytes: &[u8],
-    hints: &KnownSecrets,
+    known: &KnownSecrets,
     masker: &mut Masker,
 ) -> Result<(), ReadError> {
-    collect(&parse(bytes)?, hints, masker).map_err(|_| ReadError::Value)
+    collect(&parse(bytes)?, known, masker).map_err(|_| ReadError::Value)
+}
+
+/// Teaches `masker` the secrets in what `show -json` prints after an apply.
+pub fn learn_state(bytes: &[u8], masker: &mut Masker) -> Result<(), ReadError> {
+    collect_state(&serde_json::from_slice(bytes).map_err(syntax)?, masker)
+        .map_err(|_| ReadError::Value)
 }
 
 /// Reads the output of `output -json`. `masker` learns the sensitive values.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{BlockPlace, Preview, Site, Upstream};
+use super::model::{BlockPlace, Preview, Site, Upstream};
 use crate::config::PlanSettings;
 use crate::model::{Edge, EdgeKind, EdgeSource, Reader, ReaderKind, Reads, Unit, UnitId};
 use crate::wire::result::{Status, UnitResult};
@@ -73,7 +73,7 @@ pub fn decide(
         }
     }
     if !waiting.is_empty() {
-        let reason = "what it reads is itself waiting for an upstream to be applied".to_owned();
+        let reason = "what it reads is itself waiting for an upstream to be applied".into();
         return Decision::DoNotRun(Status::Waiting { on: waiting.into_iter().collect(), reason });
     }
     if changed.is_empty() && may_skip && settings.skip_unaffected {
@@ -82,7 +82,7 @@ pub fn decide(
     preview.add_indirect(upstreams);
     let changed: Vec<_> = changed.into_iter().cloned().collect();
     if !settings.previews && !preview.additions.is_empty() {
-        let reason = "it reads an output that does not exist yet, and previews are off".to_owned();
+        let reason = "it reads an output that does not exist yet, and previews are off".into();
         return Decision::DoNotRun(Status::Waiting { on: preview.additions, reason });
     }
     match (settings.previews && !preview.upstreams.is_empty()).then_some(preview) {

@@ -1,16 +1,47 @@
 //! The edits to one module.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::modules::{Module, Rewritten, Setting};
+use super::inputs::UnknownInput;
 use super::readers::{self, CALLS};
-use super::{UNKNOWN, UnknownInput, stand_in};
+use super::stand_in;
+use super::value::UNKNOWN;
 use crate::hcl::rewrite::{Editable, Rules, WrittenBlock, quote};
-use crate::model::Engine;
+use crate::model::{Engine, UnitId};
 
 const ADDED_FILE: &str = "tfripple_preview.tf";
 /// Override files apply in the order of their names, and this must come last.
 const OVERRIDE_FILE: &str = "zzz_tfripple_override.tf";
+
+/// One directory of code.
+pub struct Module {
+    /// The calls that lead to it, as the engine spells them: `a.b`, or nothing for the root.
+    pub keys: Vec<String>,
+    /// By name; only those for which [`crate::plan::is_code`] holds.
+    pub files: BTreeMap<String, String>,
+}
+
+pub struct Setting<'a> {
+    pub engine: Engine,
+    /// The directory in which the real plan runs.
+    pub real_dir: &'a str,
+    /// What the scratch copy puts before absolute paths.
+    pub scratch: &'a str,
+    /// The path of a state that holds nothing.
+    pub empty_state: &'a str,
+    pub inputs: &'a [UnknownInput],
+}
+
+#[derive(Debug, Default)]
+pub struct Rewritten {
+    /// The index of a module, a path from its directory, and that file's new text.
+    pub files: Vec<(usize, String, String)>,
+    /// New calls of the root module. Each is in the directory of its name.
+    pub calls: Vec<String>,
+    pub environment: Vec<(String, String)>,
+    /// The upstreams for which some block may now get planned outputs.
+    pub read: BTreeSet<UnitId>,
+}
 
 /// A module while it is edited.
 pub struct Draft<'a> {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Preview;
+use super::model::Preview;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Blame {

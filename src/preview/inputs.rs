@@ -6,8 +6,8 @@
 
 use serde_json::Value;
 
-use super::value::{list, object};
-use super::{UNKNOWN, stand_in};
+use super::stand_in;
+use super::value::{UNKNOWN, list, object};
 use crate::hcl::rewrite::{WrittenBlock, quote};
 
 /// An input with unknown parts.

@@ -2,45 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::draft::Draft;
+use super::draft::{Draft, Module, Rewritten, Setting};
+use super::model::{Preview, Site};
 use super::readers::{self, CALLS, REMOTE_STATE, Reading, TFE};
-use super::{Preview, Site, UnknownInput};
-use crate::model::{Engine, UnitId};
-
-/// One directory of code.
-pub struct Module {
-    /// The calls that lead to it, as the engine spells them: `a.b`, or nothing for the root.
-    pub keys: Vec<String>,
-    /// By name; only those for which [`is_code`] holds.
-    pub files: BTreeMap<String, String>,
-}
-
-pub struct Setting<'a> {
-    pub engine: Engine,
-    /// The directory in which the real plan runs.
-    pub real_dir: &'a str,
-    /// What the scratch copy puts before absolute paths.
-    pub scratch: &'a str,
-    /// The path of a state that holds nothing.
-    pub empty_state: &'a str,
-    pub inputs: &'a [UnknownInput],
-}
-
-#[derive(Debug, Default)]
-pub struct Rewritten {
-    /// The index of a module, a path from its directory, and that file's new text.
-    pub files: Vec<(usize, String, String)>,
-    /// New calls of the root module. Each is in the directory of its name.
-    pub calls: Vec<String>,
-    pub environment: Vec<(String, String)>,
-    /// The upstreams for which some block may now get planned outputs.
-    pub read: BTreeSet<UnitId>,
-}
-
-pub fn is_code(name: &str) -> bool {
-    let stem = name.strip_suffix(".json").unwrap_or(name);
-    (stem.ends_with(".tf") || stem.ends_with(".tofu")) && !name.starts_with('.')
-}
 
 /// The error says why no preview is possible.
 pub fn rewrite(

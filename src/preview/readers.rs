@@ -4,8 +4,8 @@
 //! A module's code is shared by all its calls and instances, so the generated code picks each
 //! instance's upstream while the engine evaluates it.
 
+use super::model::{Preview, Site, Upstream};
 use super::value::{list, object};
-use super::{Preview, Site, Upstream};
 use crate::hcl::rewrite::{WrittenBlock, quote};
 
 pub const REMOTE_STATE: &str = "terraform_remote_state";

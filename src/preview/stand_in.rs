@@ -12,8 +12,8 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::Upstream;
-use super::value::Planned;
+use super::model::Upstream;
+use super::value::PlannedValue;
 
 static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)tfrippleunknown[0-9a-f]{8}|[0-9a-f]{8},b/b:b-b\.btfripple")
@@ -60,20 +60,20 @@ impl Upstream {
     }
 }
 
-fn value_of(planned: &Planned, real: &Value, place: &str, style: Style) -> Value {
+fn value_of(planned: &PlannedValue, real: &Value, place: &str, style: Style) -> Value {
     match planned {
-        Planned::Scalar(value) => value.clone(),
-        Planned::Kept if !real.is_null() => real.clone(),
-        Planned::Kept => stand_in(&Value::Null, place, style),
-        Planned::Unknown(shape) => stand_in(shape, place, style),
-        Planned::Converted(_, value) => value_of(value, real, place, style),
-        Planned::List(items) => {
+        PlannedValue::Scalar(value) => value.clone(),
+        PlannedValue::Kept if !real.is_null() => real.clone(),
+        PlannedValue::Kept => stand_in(&Value::Null, place, style),
+        PlannedValue::Unknown(shape) => stand_in(shape, place, style),
+        PlannedValue::Converted(_, value) => value_of(value, real, place, style),
+        PlannedValue::List(items) => {
             let items = items.iter().enumerate();
             items
                 .map(|(at, item)| value_of(item, &real[at], &format!("{place}.{at}"), style))
                 .collect()
         }
-        Planned::Object(fields) => {
+        PlannedValue::Object(fields) => {
             let field = |(key, field): (&String, _)| {
                 (key.clone(), value_of(field, &real[key], &format!("{place}.{key}"), style))
             };

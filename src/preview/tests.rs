@@ -7,13 +7,15 @@ mod with_tools {
 
     use serde_json::json;
 
+    use super::super::model::{BlockPlace, Site, Upstream};
+    use super::super::value::PlannedValue;
     use super::super::*;
     use crate::model::Engine;
 
     /// `code` reads `data.tfe_outputs.vpc`, and `read` is what the provider would give for it.
     fn evaluate(code: &str, key: Option<&str>, is_new: bool, read: &str) -> String {
         let upstream = Upstream {
-            changes: [("cidr".into(), Some(Planned::Scalar(json!("new"))))].into(),
+            changes: [("cidr".into(), Some(PlannedValue::Scalar(json!("new"))))].into(),
             current: (!is_new).then(|| ("cidr".into(), None)).into_iter().collect(),
         };
         let (data_type, name, key) = (readers::TFE.into(), "vpc".into(), key.map(str::to_owned));

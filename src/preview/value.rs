@@ -5,51 +5,37 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ROOT, UNKNOWN, Upstream};
 use crate::hcl::rewrite::quote;
-use crate::plan::{Action, MASK, OutputChange, Plan, Redacted};
+use crate::plan::{Action, MASK, OutputChange, Redacted};
+
+/// Stands for the checkout's own path in every stored plan.
+pub const ROOT: &str = "<root>";
+
+/// An expression whose value, of any type, is known only after apply.
+pub const UNKNOWN: &str = "jsondecode(timestamp())";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Planned {
+pub enum PlannedValue {
     Scalar(Value),
     /// Known after apply, or a secret that changes. It holds the old value, without its texts.
     Unknown(Value),
     /// A secret that stays as it is, and so is taken from the real state.
     Kept,
-    List(Vec<Planned>),
-    Object(BTreeMap<String, Planned>),
+    List(Vec<PlannedValue>),
+    Object(BTreeMap<String, PlannedValue>),
     /// `toset`, `tolist` or `tomap` of a value, for a type that JSON does not have.
-    Converted(String, Box<Planned>),
-}
-
-impl Upstream {
-    /// `root` is the path of this job's checkout.
-    pub(super) fn of(plan: &Plan, root: &str) -> Self {
-        let changes = plan.changed_outputs().filter_map(|output| {
-            let after = planned(output, root);
-            (after != Some(Planned::Kept)).then(|| (output.name.clone(), after))
-        });
-        let current = plan.outputs.iter().filter(|output| !output.before.is_null()).map(|output| {
-            let text = match &output.before {
-                Redacted::String(text) if !text.contains(MASK) && !text.contains(ROOT) => {
-                    Some(text.clone())
-                }
-                _ => None,
-            };
-            (output.name.clone(), text)
-        });
-        Self { changes: changes.collect(), current: current.collect() }
-    }
+    Converted(String, Box<PlannedValue>),
 }
 
 /// A state holds no null output, so a reader finds none.
-fn planned(output: &OutputChange, root: &str) -> Option<Planned> {
+pub fn planned(output: &OutputChange, root: &str) -> Option<PlannedValue> {
     let value_type = output.value_type.as_ref().and_then(|text| serde_json::from_str(text).ok());
-    (output.action != Action::Destroy && !output.after.is_null())
-        .then(|| Planned::of(&output.after, &output.before, &value_type.unwrap_or_default(), root))
+    (output.action != Action::Destroy && !output.after.is_null()).then(|| {
+        PlannedValue::of(&output.after, &output.before, &value_type.unwrap_or_default(), root)
+    })
 }
 
-impl Planned {
+impl PlannedValue {
     fn of(after: &Redacted, before: &Redacted, value_type: &Value, root: &str) -> Self {
         let kind = value_type[0].as_str().unwrap_or_default();
         let is_collection = matches!(kind, "set" | "list" | "map");
@@ -96,6 +82,17 @@ impl Planned {
             Self::List(items) => items.iter().any(Self::has_unknown),
             Self::Object(fields) => fields.values().any(Self::has_unknown),
             Self::Converted(_, value) => value.has_unknown(),
+        }
+    }
+
+    /// Puts `known` in the place of each unknown.
+    pub fn fill_unknowns(&mut self, known: &Self) {
+        match self {
+            Self::Unknown(_) => *self = known.clone(),
+            Self::Scalar(_) | Self::Kept => {}
+            Self::List(items) => items.iter_mut().for_each(|item| item.fill_unknowns(known)),
+            Self::Object(fields) => fields.values_mut().for_each(|it| it.fill_unknowns(known)),
+            Self::Converted(_, value) => value.fill_unknowns(known),
         }
     }
 

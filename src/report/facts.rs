@@ -168,6 +168,8 @@ pub struct Unit<'a> {
     pub digest: Option<&'a str>,
     /// What approves a held plan, starts a pending stage or accepts drift.
     pub command: Option<String>,
+    /// In a drift report, what applies the code again.
+    pub undo_command: Option<String>,
     /// After an apply, every output's value.
     pub final_outputs: BTreeMap<&'a str, String>,
     /// In a drift report, the units to which its changed outputs flow.

@@ -129,6 +129,7 @@ fn missing<'a>(id: &'a UnitId, expected: Option<&'a Expected>) -> Unit<'a> {
         differences: &[],
         digest: None,
         command: None,
+        undo_command: None,
         final_outputs: BTreeMap::new(),
         reaches: Vec::new(),
         plan: None,
@@ -171,15 +172,15 @@ fn fill<'a>(unit: &mut Unit<'a>, result: &'a UnitResult, readers: &'a [OutputRea
         result::Status::Skipped => (Status::Skipped, None),
         result::Status::Waiting { on, reason } => {
             unit.waiting_for = on.iter().map(String::as_str).collect();
-            (Status::Waiting, Some(reason.as_str()))
+            (Status::Waiting, Some(&**reason))
         }
         result::Status::NotPlanned { upstreams } => {
             unit.waiting_for = ids(upstreams);
             (Status::NotPlanned, None)
         }
         result::Status::Failed { message, log } => {
-            unit.log = Some(log.as_str()).filter(|log| !log.trim().is_empty());
-            (Status::Failed, Some(message.as_str()))
+            unit.log = Some(&**log).filter(|log| !log.trim().is_empty());
+            (Status::Failed, Some(&**message))
         }
         result::Status::Held { reason, differences, command } => {
             (unit.differences, unit.command) = (differences, command.clone());
@@ -248,7 +249,7 @@ fn ignore_state_update(unit: &mut Unit) {
     }
 }
 
-/// Says how far each unit's drift flows, and how to accept it.
+/// Says how far each unit's drift flows, and how to accept or undo it.
 fn follow_drift<'a>(units: &mut [Unit<'a>], invocation: &Invocation) {
     let mut next: BTreeMap<&UnitId, Vec<&UnitId>> = BTreeMap::new();
     for unit in &*units {
@@ -263,19 +264,22 @@ fn follow_drift<'a>(units: &mut [Unit<'a>], invocation: &Invocation) {
             pending.extend(next.get(id).into_iter().flatten().filter(|id| reached.insert(**id)));
         }
         unit.reaches = reached.into_iter().filter(|id| *id != unit.id).collect();
-        if unit.mode == Mode::RefreshOnly && unit.previews.is_empty() {
-            unit.command = unit.digest.map(|digest| accept(unit, digest).spell(invocation));
+        if unit.previews.is_empty() {
+            unit.command = Some(way_out(unit, Mode::RefreshOnly).spell(invocation));
+            unit.undo_command = Some(way_out(unit, Mode::Normal).spell(invocation));
         }
     }
 }
 
-/// The apply that writes a unit's drift into its state.
-fn accept(unit: &Unit, digest: &str) -> NextAction {
+/// The apply that writes a unit's drift into its state, or the normal one that undoes the drift.
+/// Only the kind of plan that the check made has a digest. The other is held, and prints its own.
+fn way_out(unit: &Unit, mode: Mode) -> NextAction {
+    let digest = unit.digest.filter(|_| unit.mode == mode);
     NextAction {
         stage: unit.stage.map(str::to_owned),
         must_name_stage: unit.stage.is_some(),
         units: vec![unit.id.clone()],
-        approve: vec![digest.to_owned()],
-        refresh_only: true,
+        approve: digest.map(str::to_owned).into_iter().collect(),
+        refresh_only: mode == Mode::RefreshOnly,
     }
 }

@@ -33,6 +33,7 @@ pub struct Row<'a> {
     waiting_for: Vec<&'a str>,
     message: Option<&'a str>,
     command: Option<&'a str>,
+    undo_command: Option<&'a str>,
     reaches: &'a [&'a UnitId],
 }
 
@@ -173,6 +174,7 @@ fn rows<'a>(facts: &'a Facts, plans: &[Group<'a>]) -> Vec<Row<'a>> {
         waiting_for: distinct(units.iter().flat_map(|unit| &unit.waiting_for).copied()),
         message: units[0].message.as_deref(),
         command: units[0].command.as_deref(),
+        undo_command: units[0].undo_command.as_deref(),
         reaches: &units[0].reaches,
     });
     rows.collect()

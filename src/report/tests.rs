@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::plan::{self, KnownSecrets, Masker};
+use crate::plan::{self, Masker, Reading};
 use crate::wire::manifest::{Expected, Manifest};
 use crate::wire::result::{Origin, Status, UnitResult};
 
@@ -81,8 +81,7 @@ fn everything_shown(plan: &Value) -> String {
 }
 
 pub(super) fn rendered(plan: &Value, bytes: usize) -> Rendered {
-    let plan =
-        plan::read(plan.to_string().as_bytes(), &KnownSecrets::default(), &mut Masker::default());
+    let plan = plan::read(plan.to_string().as_bytes(), &Reading::default(), &mut Masker::default());
     let (unit, origin) = ("unit".into(), Origin::default());
     let results = [UnitResult {
         plan: Some(plan.unwrap()),

@@ -95,7 +95,7 @@ fn the_setting_relaxes_what_is_unreviewed() {
 fn the_plan_of_a_unit_that_failed_at_review_is_no_review() {
     let plan = doing(Action::Create);
     let reviewed = |status| Step { reviews: vec![result(status, plan.clone())], ..step() };
-    let failed = Status::Failed { message: "the policy failed".to_owned(), log: String::new() };
+    let failed = Status::failed("the policy failed");
     assert!(applies(&reviewed(Status::Planned), &plan, Unreviewed::Hold));
     assert!(!applies(&reviewed(failed), &plan, Unreviewed::Hold));
 }

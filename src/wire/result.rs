@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::stored::{self, SCHEMA, StoredError};
 use crate::model::{UnitId, hex};
-use crate::plan::{Mode, Plan, Redacted};
+use crate::plan::{Masked, Mode, Plan, Redacted};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -121,11 +121,11 @@ pub enum Status {
     /// Not run, because nothing that it reads changes.
     Skipped,
     /// No preview is possible until `on` is known: `vpc.id`, or an upstream's id alone.
-    Waiting { on: Vec<String>, reason: String },
+    Waiting { on: Vec<String>, reason: Masked },
     /// These upstreams failed, were not planned, or left no result.
     NotPlanned { upstreams: Vec<UnitId> },
     /// `log` is the end of what the engine printed.
-    Failed { message: String, log: String },
+    Failed { message: Masked, log: Masked },
     /// The fresh plan was applied, or had nothing to do.
     Applied,
     /// The fresh plan goes beyond the review. `command` approves it, where anything can.
@@ -138,8 +138,8 @@ pub enum Status {
 
 impl Status {
     /// A failure that has no log.
-    pub fn failed(message: impl Into<String>) -> Self {
-        Self::Failed { message: message.into(), log: String::new() }
+    pub fn failed(message: impl Into<Masked>) -> Self {
+        Self::Failed { message: message.into(), log: Masked::default() }
     }
 
     /// Whether it makes its run fail.

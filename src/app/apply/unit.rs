@@ -11,6 +11,7 @@ use crate::app::detect::Snapshot;
 use crate::app::ports::UnitLog;
 use crate::app::runner::{self, Failure, LivePlan, RunTarget, Runner};
 use crate::model::UnitId;
+use crate::plan::Masked;
 use crate::plan::guard::{self, Planned};
 use crate::rollout::{self, FreshPlan, Progress, Recent, Verdict};
 use crate::wire::result::{Difference, Status, UnitResult};
@@ -82,13 +83,13 @@ impl Applier<'_> {
         step: &Step,
         progress: &'r Progress,
         recent: Recent<'r>,
-    ) -> (UnitResult, String) {
+    ) -> (UnitResult, Masked) {
         let Prepared { rollout, detection, .. } = self.prepared;
         let config = &detection.head.config;
         if let Some(wait) = progress.wait(step, recent) {
             tracing::debug!("{}: waits: {wait:?}", step.unit);
             let status = wording::waiting(self.prepared, self.request, step, wait);
-            return (rollout.result_of(step, status), String::new());
+            return (rollout.result_of(step, status), Masked::default());
         }
         let earlier = self.earlier.get(&step.unit);
         let was_planned = earlier
@@ -98,7 +99,7 @@ impl Applier<'_> {
                 "{}: skipped, as at review: no output that it reads changed",
                 step.unit
             );
-            return (rollout.result_of(step, Status::Skipped), String::new());
+            return (rollout.result_of(step, Status::Skipped), Masked::default());
         }
         let mode = progress.mode(step, recent);
         let live = match self.target(step).and_then(|it| self.runner.plan(&it, mode, None)) {
@@ -115,7 +116,7 @@ impl Applier<'_> {
         }
     }
 
-    fn judge_and_apply(&self, step: &Step, mut live: LivePlan) -> (UnitResult, String) {
+    fn judge_and_apply(&self, step: &Step, mut live: LivePlan) -> (UnitResult, Masked) {
         let Prepared { rollout, detection, invocation, .. } = self.prepared;
         let mut result = rollout.result_of(step, Status::Applied);
         result.mode = live.plan.mode;

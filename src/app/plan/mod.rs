@@ -10,11 +10,12 @@ use anyhow::{Result, bail};
 use super::context::Context;
 use super::detect::{self, Change, Detection};
 use super::ports::UnitLog;
-use super::runner::{self, RunOptions, Runner};
+use super::runner::{self, Failure, RunOptions, Runner};
 use super::{manifest, matrix, unfinished};
 use crate::model::{Reason, UnitId};
+use crate::plan::Masked;
 use crate::schedule::{Purpose, Schedule};
-use crate::wire::result::{Phase, Status, UnitResult};
+use crate::wire::result::{Phase, UnitResult};
 use unit::Planner;
 
 #[derive(Clone, Debug, Default)]
@@ -115,11 +116,11 @@ pub fn plan(
     Ok(runner::execute(cx, order, &schedule.waits_for, jobs, "planning", |id, done| {
         let (mut result, log) = planner.plan(id, |id| done.get(id).or(earlier.get(id).copied()));
         if let Err(error) = cx.results.write(&result) {
-            result.status = Status::failed(format!("{error:#}"));
+            result.status = Failure::from(error).status();
         }
         let failed = result.status.is_fault();
-        let log = if request.quiet && !failed { String::new() } else { log };
-        let text = summary::with_remarks(log, &result);
+        let log = if request.quiet && !failed { Masked::default() } else { log };
+        let text = log.edited(|log| summary::with_remarks(log.to_owned(), &result));
         let log = UnitLog { summary: summary::line(&result), text, failed };
         (result, log)
     }))

@@ -7,7 +7,7 @@ use crate::app::detect::Detection;
 use crate::app::runner::{Cause, Failure, LivePlan, RunTarget, Runner};
 use crate::config::RemovedPolicy;
 use crate::model::{EdgeKind, InputRole, Reason, Target, Unit, UnitId};
-use crate::plan::Mode;
+use crate::plan::{Masked, Mode};
 use crate::preview::{self, Blame, Decision, Preview, Upstreams};
 use crate::schedule::Schedule;
 use crate::wire::result::{Origin, Status, UnitResult};
@@ -28,7 +28,7 @@ impl Planner<'_> {
         &self,
         id: &UnitId,
         result_of: impl Fn(&UnitId) -> Option<&'r UnitResult>,
-    ) -> (UnitResult, String) {
+    ) -> (UnitResult, Masked) {
         let mut result = UnitResult::new(id, &self.origin, Status::Skipped);
         let head = &self.detection.head;
         let log = match (RunTarget::present(head, id), self.detection.selection.units.get(id)) {
@@ -46,7 +46,7 @@ impl Planner<'_> {
         reasons: &[Reason],
         result_of: impl Fn(&UnitId) -> Option<&'r UnitResult>,
         result: &mut UnitResult,
-    ) -> String {
+    ) -> Masked {
         let before = self.schedule.waits_for.get(&target.unit.id).into_iter().flatten();
         let indirect = target.read_by_terragrunt();
         let upstreams = Upstreams {
@@ -68,7 +68,7 @@ impl Planner<'_> {
         let (changed, preview) = match decision {
             Decision::DoNotRun(status) => {
                 result.status = status;
-                return String::new();
+                return Masked::default();
             }
             Decision::PlanAsIs => (Vec::new(), None),
             Decision::PlanAfterUpstreams { changed, preview } => (changed, preview),
@@ -78,7 +78,14 @@ impl Planner<'_> {
             result.mode = Mode::RefreshOnly;
         }
         let log = match preview {
-            Some(preview) => self.preview(target, preview, result),
+            Some(mut preview) => {
+                preview.probe = preview.has_stand_ins() && self.computes_with_outputs(target.unit);
+                let log = self.preview(target, &preview, result);
+                if !only_dependent {
+                    self.add_own_edits(target, &preview, result);
+                }
+                log
+            }
             None => self.record(self.runner.plan(target, result.mode, None), result),
         };
         result.basis.previews.retain(|id| changed.contains(id));
@@ -97,13 +104,12 @@ impl Planner<'_> {
         log
     }
 
-    fn preview(&self, target: &RunTarget, mut preview: Preview, result: &mut UnitResult) -> String {
-        preview.probe = preview.has_stand_ins() && self.computes_with_outputs(target.unit);
+    fn preview(&self, target: &RunTarget, preview: &Preview, result: &mut UnitResult) -> Masked {
         let failure = match self.runner.plan(target, result.mode, Some(preview.clone())) {
             Ok(live) => return self.record(Ok(live), result),
             Err(failure) => failure,
         };
-        let is_waiting = match (failure.cause, preview::blame(&preview, &failure.message)) {
+        let is_waiting = match (failure.cause, preview::blame(preview, &failure.message)) {
             (Cause::Other, _) | (Cause::Error, Blame::Unit) => false,
             (Cause::NoPreview, _) | (Cause::Error, Blame::Unknown) => true,
             // If it plans with the old outputs, the unknown ones are what stopped it.
@@ -114,9 +120,26 @@ impl Planner<'_> {
         if !is_waiting {
             return self.record(Err(failure), result);
         }
-        result.status =
-            Status::Waiting { on: preview.awaited(), reason: preview::reason(&failure.message) };
+        result.status = Status::Waiting {
+            on: preview.awaited(),
+            reason: failure.message.edited(preview::reason),
+        };
         failure.log
+    }
+
+    /// Shows the unit's own edits of attributes that an upstream's unknown output makes unknown.
+    fn add_own_edits(&self, target: &RunTarget, preview: &Preview, result: &mut UnitResult) {
+        let Some(plan) = &mut result.plan else { return };
+        if preview.unknowns.is_empty() || !plan.has_unknown_attributes() {
+            return;
+        }
+        match self.runner.plan(target, result.mode, Some(preview.with_present_outputs())) {
+            Ok(aside) => plan.add_own_edits(&aside.plan),
+            Err(_) => result.notes.push(format!(
+                "What is known after apply may hide edits of its own, which need {}. Read its code.",
+                preview.unknowns.join(", ")
+            )),
+        }
     }
 
     fn computes_with_outputs(&self, unit: &Unit) -> bool {
@@ -132,16 +155,16 @@ impl Planner<'_> {
         })
     }
 
-    fn plan_removed(&self, result: &mut UnitResult) -> String {
+    fn plan_removed(&self, result: &mut UnitResult) -> Masked {
         result.mode = Mode::Destroy;
         let Detection { base, head, selection, .. } = self.detection;
         let removed = selection.removed.iter().find(|removed| removed.id == result.unit);
         if let Some(successor) = removed.and_then(|removed| removed.successor.as_ref()) {
             result.notes.push(format!("Not destroyed, since {successor} may use its state."));
-            return String::new();
+            return Masked::default();
         }
         let target = base.as_ref().and_then(|base| RunTarget::removed(base, &result.unit));
-        let Some(target) = target else { return String::new() };
+        let Some(target) = target else { return Masked::default() };
         match self.runner.plan(&target, Mode::Destroy, None) {
             // Nothing would be destroyed, so this must not hold up the change.
             Err(failure) if head.config.removed == RemovedPolicy::Report => {
@@ -153,7 +176,7 @@ impl Planner<'_> {
         }
     }
 
-    fn record(&self, planned: Result<LivePlan, Failure>, result: &mut UnitResult) -> String {
+    fn record(&self, planned: Result<LivePlan, Failure>, result: &mut UnitResult) -> Masked {
         let live = match planned {
             Ok(live) => live,
             Err(failure) => {

@@ -2,6 +2,7 @@ use anyhow::Result;
 
 use crate::diagnostic::Diagnostic;
 use crate::model::UnitId;
+use crate::plan::Masked;
 
 /// Where a run speaks: a terminal, or a CI job. No text given here can command a runner.
 pub trait Ci: Sync {
@@ -48,7 +49,7 @@ pub trait Meter {
 pub struct UnitLog {
     /// One line, such as `1 to create`.
     pub summary: String,
-    /// The engine's text, masked.
-    pub text: String,
+    /// The engine's text.
+    pub text: Masked,
     pub failed: bool,
 }

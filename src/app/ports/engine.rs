@@ -5,6 +5,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use crate::model::{Unit, UnitId};
+use crate::plan::CodeFacts;
 use crate::preview::Preview;
 use crate::rollout::RunEvidence;
 use crate::tree::Tree;
@@ -77,6 +78,9 @@ pub struct PlanOutcome {
     pub stop: Option<Stop>,
     /// `None` after a failure, and when Terragrunt's configuration excludes the unit.
     pub json: Option<String>,
+    /// The state before the plan's refresh, in the engine's own format, where it can be had.
+    pub stored_state: Option<String>,
+    pub code: CodeFacts,
     pub engine_version: Option<String>,
     /// The states whose outputs Terragrunt read.
     pub dependencies: Vec<Dependency>,
@@ -95,6 +99,8 @@ pub struct ApplyOutcome {
     pub stop: Option<Stop>,
     /// What `output -json` printed afterwards.
     pub outputs: Option<String>,
+    /// What `show -json` printed afterwards.
+    pub state: Option<String>,
 }
 
 /// Why an engine did not finish.

@@ -11,7 +11,7 @@ use crate::app::manifest;
 use crate::config::ReportSettings;
 use crate::config::document::nearest;
 use crate::model::{Unit, UnitId};
-use crate::plan::{self, KnownSecrets, Masker, Mode};
+use crate::plan::{self, CodeFacts, KnownSecrets, Masker, Mode, Reading};
 use crate::tree::decode_text;
 use crate::wire::manifest::{Expected, Manifest};
 use crate::wire::result::{Status, UnitResult};
@@ -39,18 +39,20 @@ pub fn load(cx: Context, request: &ReportRequest, settings: &ReportSettings) -> 
     for given in plans {
         let found =
             detection.as_ref().filter(|_| given.is_named).and_then(|d| find(cx, d, &given.id));
-        let mut hints = match found {
-            Some((unit, snapshot)) => KnownSecrets::for_unit(unit, &snapshot.discovery, settings)
-                .with_inputs(unit, &snapshot.discovery, &snapshot.tree, &ids),
-            None => KnownSecrets {
-                show_foreign_state: settings.show_foreign_state,
-                ..KnownSecrets::default()
-            },
-        };
-        if request.refresh_only {
-            hints.mode = Mode::RefreshOnly;
+        let mut reading =
+            Reading { ignore_drift: settings.ignore_drift.clone(), ..Reading::default() };
+        reading.secrets.show_foreign_state = settings.show_foreign_state;
+        if let Some((unit, Snapshot { discovery, tree, .. })) = found {
+            let units = &discovery.units;
+            reading.secrets =
+                KnownSecrets::for_unit(unit, units, settings).with_inputs(unit, units, tree, &ids);
+            reading.code =
+                unit.module.as_ref().map(|dir| CodeFacts::of_tree(tree, dir)).unwrap_or_default();
         }
-        let plan = read(given, |bytes| plan::read(bytes, &hints, &mut shared.clone()))?;
+        if request.refresh_only {
+            reading.mode = Mode::RefreshOnly;
+        }
+        let plan = read(given, |bytes| plan::read(bytes, &reading, &mut shared.clone()))?;
         let result = UnitResult::new(&given.id, &manifest.origin, Status::Planned);
         results.push(UnitResult { mode: plan.mode, plan: Some(plan), ..result });
     }

@@ -1,5 +1,6 @@
 //! Why a unit did not finish, in words that may be shown.
 
+use crate::plan::Masked;
 use crate::wire::result::Status;
 
 /// The longest message that a result keeps.
@@ -11,12 +12,11 @@ const LOG_LINES: usize = 60;
 /// How the message begins when the user's policy tool fails.
 pub const POLICY_REFUSED: &str = "refused by the policy";
 
-/// Its texts are masked.
 #[derive(Debug)]
 pub struct Failure {
     pub cause: Cause,
-    pub message: String,
-    pub log: String,
+    pub message: Masked,
+    pub log: Masked,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,14 +31,20 @@ pub enum Cause {
 
 impl From<anyhow::Error> for Failure {
     fn from(error: anyhow::Error) -> Self {
-        Self { cause: Cause::Other, message: format!("{error:#}"), log: String::new() }
+        Self {
+            cause: Cause::Other,
+            message: Masked::own_words(format!("{error:#}")),
+            log: Masked::default(),
+        }
     }
 }
 
 impl Failure {
     pub fn status(&self) -> Status {
-        let lines: Vec<_> = self.log.trim_end().lines().collect();
-        let log = lines[lines.len().saturating_sub(LOG_LINES)..].join("\n");
+        let log = self.log.edited(|log| {
+            let lines: Vec<_> = log.trim_end().lines().collect();
+            lines[lines.len().saturating_sub(LOG_LINES)..].join("\n")
+        });
         Status::Failed { message: self.message.clone(), log }
     }
 }

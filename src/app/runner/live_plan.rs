@@ -11,10 +11,12 @@ use super::{locks, mocks};
 use crate::app::ports::{EngineRun, Stop};
 use crate::config::Config;
 use crate::model::UnitId;
-use crate::plan::{self, Action, KnownSecrets, Masker, Mode, Plan, Redacted, guard};
+use crate::plan::{self, Action, Masked, Masker, Mode, Plan, Reading, Redacted, guard};
 use crate::preview::stand_in;
 use crate::rollout;
 use crate::wire::result::{Phase, UnitResult};
+
+const STATE_UNREAD: &str = "The apply's other lines are left out, since it may have made a secret and its new state could not be read.\n";
 
 pub struct LivePlan<'a> {
     pub plan: Plan,
@@ -34,9 +36,12 @@ pub struct LivePlan<'a> {
     engine_version: Option<String>,
     run: Box<dyn EngineRun + 'a>,
     config: &'a Config,
+    secret_outputs: &'a SecretOutputs,
     masker: Masker,
     /// The masker has learnt the plan's secrets.
     is_read: bool,
+    /// How many bytes the log had when the apply began.
+    apply_began: Option<usize>,
 }
 
 impl<'a> LivePlan<'a> {
@@ -45,7 +50,7 @@ impl<'a> LivePlan<'a> {
         target: &RunTarget,
         mode: Mode,
         config: &'a Config,
-        secret_outputs: &SecretOutputs,
+        secret_outputs: &'a SecretOutputs,
     ) -> Result<Self, Failure> {
         let outcome = run.plan();
         let mut live = Self {
@@ -60,24 +65,29 @@ impl<'a> LivePlan<'a> {
             engine_version: outcome.engine_version,
             masker: Masker::new(&config.report),
             is_read: false,
+            apply_began: None,
+            secret_outputs,
             config,
             run,
         };
-        for secret in &outcome.secrets {
+        let mut secrets = secret_outputs.known_to(target, &outcome.dependencies, &config.report);
+        secrets.stored_state = outcome.stored_state;
+        // A plan that fails early has no JSON, and its error may quote these.
+        secrets.inherited.iter().for_each(|secret| live.masker.add_value(secret));
+        for secret in outcome.secrets.iter().chain(outcome.code.secrets()) {
             live.masker.add_secret(secret);
         }
-        secret_outputs.add_to_masker(&mut live.masker, target, &outcome.dependencies);
-        let known = KnownSecrets { mode, ..secret_outputs.known_to(target, &config.report) };
-        let read = outcome.json.map_or(Ok(()), |json| live.read_plan(&json, &known));
+        let ignore_drift = config.report.ignore_drift.clone();
+        let reading = Reading { mode, secrets, code: outcome.code, ignore_drift };
+        let read = outcome.json.map_or(Ok(()), |json| live.read_plan(&json, &reading));
         live.trace();
         if let Some(stop) = outcome.stop {
             return Err(live.failure(stop));
         }
         // This failure has no log: the plan's text may hold secrets that only its JSON could name.
         read?;
-        live.check_policy()?;
         live.wrong_guess = rollout::wrong_guess(target.unit, &live.plan, &outcome.evidence);
-        secret_outputs.record(&live.unit, &live.plan);
+        secret_outputs.record_plan(&live.unit, &live.plan);
         Ok(live)
     }
 
@@ -86,10 +96,19 @@ impl<'a> LivePlan<'a> {
         if self.excluded || !self.plan.has_changes() {
             return Ok(self.outputs_on(|output| &output.before));
         }
+        self.apply_began = Some(self.run.log().len());
         let outcome = self.run.apply();
-        // Reading the outputs also teaches the masker the secrets that the apply made.
+        // A state that could not be written is not the one that was read back.
+        if let Some(state) = outcome.state.filter(|_| !self.run.log().contains("errored.tfstate"))
+            && let Err(error) = plan::learn_state(state.as_bytes(), &mut self.masker)
+        {
+            tracing::debug!("{}: cannot read the new state: {error}", self.unit);
+        }
         let read = |json: String| plan::read_outputs(json.as_bytes(), &mut self.masker).ok();
-        let outputs = outcome.outputs.and_then(read);
+        let outputs = outcome.outputs.and_then(read).filter(|_| !self.masker.awaits_state());
+        if let Some(outputs) = &outputs {
+            self.secret_outputs.record_applied(&self.unit, outputs);
+        }
         self.trace();
         match outcome.stop {
             Some(stop) => Err(self.failure(stop)),
@@ -108,8 +127,17 @@ impl<'a> LivePlan<'a> {
     }
 
     /// All that the engine printed, masked.
-    pub fn log(&self) -> String {
-        if self.masker.addresses_only() { String::new() } else { self.mask(self.run.log()) }
+    pub fn log(&self) -> Masked {
+        if self.masker.addresses_only() {
+            return Masked::default();
+        }
+        let log = self.run.log();
+        let Some(began) = self.apply_began.filter(|_| self.masker.awaits_state()) else {
+            return self.mask(log);
+        };
+        let (of_plan, of_apply) = log.split_at_checked(began).unwrap_or(("", &log));
+        let of_apply = self.masker.mask_apply(of_apply);
+        self.mask(of_plan.to_owned()).edited(|of_plan| format!("{of_plan}{of_apply}{STATE_UNREAD}"))
     }
 
     /// Puts the plan, and all that is known of its making, into `result`.
@@ -139,14 +167,14 @@ impl<'a> LivePlan<'a> {
         present.map(|output| (output.name.clone(), side(output).clone())).collect()
     }
 
-    fn read_plan(&mut self, json: &str, known: &KnownSecrets) -> anyhow::Result<()> {
-        self.plan = plan::read(json.as_bytes(), known, &mut self.masker)
+    fn read_plan(&mut self, json: &str, reading: &Reading) -> anyhow::Result<()> {
+        self.plan = plan::read(json.as_bytes(), reading, &mut self.masker)
             .context("cannot read the engine's plan")?;
         self.is_read = true;
         Ok(())
     }
 
-    fn check_policy(&self) -> Result<(), Failure> {
+    pub(super) fn check_policy(&self) -> Result<(), Failure> {
         let Some((program, args)) = self.config.plan.policy.split_first() else { return Ok(()) };
         let checked = self.run.check_policy(program, args);
         self.trace();
@@ -175,20 +203,22 @@ impl<'a> LivePlan<'a> {
         };
         let message = match stop {
             Stop::NoPreview(reason) => self.mask(reason),
-            Stop::Interrupted => "interrupted".to_owned(),
-            Stop::TimedOut => format!(
+            Stop::Interrupted => "interrupted".into(),
+            Stop::TimedOut => Masked::own_words(format!(
                 "stopped at the time limit of {} min: raise `plan.timeout_minutes` if it needs longer",
                 self.config.plan.timeout_minutes
-            ),
+            )),
             Stop::Failed(text) => {
-                explain(&self.mask(text), self.run.engine(), self.masker.addresses_only())
+                let is_apply = self.apply_began.is_some();
+                let text = if is_apply { self.masker.mask_apply(&text) } else { self.mask(text) };
+                text.edited(|text| explain(text, self.run.engine(), self.masker.addresses_only()))
             }
         };
         Failure { cause, message, log: self.log() }
     }
 
-    fn mask(&self, text: String) -> String {
+    fn mask(&self, text: String) -> Masked {
         let text = if self.is_read { text } else { without_plan(text) };
-        stand_in::replace(&self.masker.mask(&text), "(known after apply)").into_owned()
+        self.masker.mask(&text).edited(|text| stand_in::replace(text, plan::UNKNOWN).into_owned())
     }
 }

@@ -68,8 +68,9 @@ impl<'a> Runner<'a> {
     /// Hides in readers the outputs in which another job's plan found a secret.
     pub fn note_secret_outputs(&self, result: &UnitResult) {
         if let Some(plan) = &result.plan {
-            self.secret_outputs.record(&result.unit, plan);
+            self.secret_outputs.record_plan(&result.unit, plan);
         }
+        self.secret_outputs.record_applied(&result.unit, &result.outputs);
     }
 
     /// The top of the work tree, as the engines see it.
@@ -94,6 +95,7 @@ impl<'a> Runner<'a> {
             Mode::Destroy => vec!["-destroy".to_owned()],
         };
         plan_args.extend_from_slice(&self.engine_args);
+        let is_aside = preview.as_ref().is_some_and(|preview| preview.is_aside);
         let request = UnitRequest {
             unit: target.unit,
             phase: self.phase,
@@ -105,7 +107,11 @@ impl<'a> Runner<'a> {
             time_limit: Duration::from_secs(self.config.plan.timeout_minutes.saturating_mul(60)),
         };
         let run = self.session.start(request).map_err(Failure::from)?;
-        LivePlan::make(run, target, mode, self.config, &self.secret_outputs)
+        let live = LivePlan::make(run, target, mode, self.config, &self.secret_outputs)?;
+        if !is_aside {
+            live.check_policy()?;
+        }
+        Ok(live)
     }
 }
 

@@ -7,36 +7,35 @@ use super::target::RunTarget;
 use crate::app::ports::Dependency;
 use crate::config::ReportSettings;
 use crate::model::UnitId;
-use crate::plan::{KnownSecrets, Masker, Plan};
+use crate::plan::{KnownSecrets, Plan, Redacted};
 
-/// The outputs that are not declared sensitive, and in which a plan found a secret all the same.
+/// The outputs that are not declared sensitive, and in which a run found a secret all the same.
 #[derive(Default)]
 pub struct SecretOutputs(Mutex<BTreeMap<UnitId, BTreeSet<String>>>);
 
 impl SecretOutputs {
-    pub fn record(&self, unit: &UnitId, plan: &Plan) {
+    pub fn record_plan(&self, unit: &UnitId, plan: &Plan) {
         let unmarked = plan.outputs.iter().filter(|output| !output.sensitive);
         let masked =
             unmarked.filter(|output| output.before.is_masked() || output.after.is_masked());
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        known.entry(unit.clone()).or_default().extend(masked.map(|output| output.name.clone()));
+        self.add(unit, masked.map(|output| &output.name));
     }
 
-    /// What may be shown of the remote states that `target` reads.
-    pub fn known_to(&self, target: &RunTarget, settings: &ReportSettings) -> KnownSecrets {
-        let mut known = KnownSecrets::for_unit(target.unit, target.discovery, settings);
-        let upstreams = target.unit.edges.iter().map(|edge| &edge.upstream);
-        known.hide_outputs(&upstreams.flat_map(|id| self.of(id)).collect());
-        known
+    /// An output that was unknown in the plan shows its secret only once it is applied.
+    pub fn record_applied(&self, unit: &UnitId, outputs: &BTreeMap<String, Redacted>) {
+        self.add(unit, outputs.iter().filter(|(_, value)| value.is_masked()).map(|(name, _)| name));
     }
 
-    /// Gives `masker` the secrets among the outputs that Terragrunt read.
-    pub fn add_to_masker(
+    /// What may be shown of the states that `target` reads. Terragrunt read its `dependencies`.
+    pub fn known_to(
         &self,
-        masker: &mut Masker,
         target: &RunTarget,
         dependencies: &[Dependency],
-    ) {
+        settings: &ReportSettings,
+    ) -> KnownSecrets {
+        let mut known = KnownSecrets::for_unit(target.unit, &target.discovery.units, settings);
+        let upstreams = target.unit.edges.iter().map(|edge| &edge.upstream);
+        known.hide_outputs(&upstreams.flat_map(|id| self.of(id)).collect());
         for dependency in dependencies {
             let unit = dependency.unit.as_ref().and_then(|id| target.discovery.unit(id.as_str()));
             let carrying = unit.map(|unit| self.of(&unit.id)).unwrap_or_default();
@@ -47,10 +46,16 @@ impl SecretOutputs {
                     || declared.is_some_and(|it| it.sensitive)
                     || carrying.contains(name)
                 {
-                    masker.add_value(&output.value);
+                    known.inherited.push(output.value.clone());
                 }
             }
         }
+        known
+    }
+
+    fn add<'a>(&self, unit: &UnitId, names: impl Iterator<Item = &'a String>) {
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        known.entry(unit.clone()).or_default().extend(names.cloned());
     }
 
     fn of(&self, unit: &UnitId) -> BTreeSet<String> {

@@ -73,6 +73,12 @@ impl Call<'_> {
         if !plan_file.exists() {
             return Ok(code);
         }
+        // OpenTofu's encrypted plan is no archive, and keeps its state to itself.
+        if let Ok(mut archive) = zip::ZipArchive::new(fs::File::open(&plan_file)?)
+            && let Ok(mut state) = archive.by_name("tfstate-prev")
+        {
+            std::io::copy(&mut state, &mut fs::File::create(self.job.path(JobFile::StoredState))?)?;
+        }
         // Even a failed plan tells which values are secret.
         let mut show = self.engine(&["show", "-json"]);
         adjust(&mut show);

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::call::Call;
 use crate::engine::job::JobFile;
 use crate::engine::overlay;
+use crate::plan::is_code;
 use crate::preview::{self, UnknownInput, stand_in};
 
 /// Larger files are not generated ones.
@@ -71,7 +72,7 @@ impl EngineInputs {
                 .files
                 .get(name)
                 .is_none_or(|probed| stand_in::replace(text, "") != stand_in::replace(probed, ""));
-            if computed || (stand_in::occurs_in(text) && !preview::is_code(name)) {
+            if computed || (stand_in::occurs_in(text) && !is_code(name)) {
                 return refuse(&format!("the generated file {name}"));
             }
         }

@@ -3,6 +3,7 @@
 
 mod cache;
 mod call;
+mod code;
 mod dependency;
 mod inputs;
 mod scratch;

@@ -1,18 +1,17 @@
 //! Plans a preview in a scratch view of the initialised unit.
 
-use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use fs_err as fs;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::call::Call;
+use super::code;
 use super::inputs::EngineInputs;
 use crate::engine::job::JobFile;
 use crate::engine::overlay::{self, Overlay};
-use crate::preview::{self, Module, Preview, Setting, stand_in};
-use crate::tree::decode_text;
+use crate::preview::{self, Preview, Setting, stand_in};
 
 const EMPTY_STATE: &str = r#"{"version":4,"terraform_version":"1.0.0","serial":1,"lineage":"tfripple","outputs":{},"resources":[]}"#;
 
@@ -34,15 +33,9 @@ fn plan_in_view(call: &Call, preview: &Preview, given: &EngineInputs) -> Result<
         Ok(inputs) => inputs,
         Err(reason) => return call.refuse(&reason),
     };
-    let manifest_file = call.data_dir().join("modules/modules.json");
-    let manifest =
-        fs::read(&manifest_file).ok().and_then(|json| serde_json::from_slice(&json).ok());
-    let mut records =
-        match manifest.as_ref().and_then(|manifest: &Value| manifest["Modules"].as_array()) {
-            Some(records) => records.clone(),
-            None => vec![json!({ "Key": "", "Source": "", "Dir": "." })],
-        };
-    let (dirs, modules) = read_modules(&call.dir, &records);
+    let manifest_file = code::manifest_file(call);
+    let mut records = code::module_records(call);
+    let (dirs, modules) = code::read_modules(&call.dir, &records);
 
     // Terragrunt tries a plan again after some errors.
     let (top, empty_state) = (call.job.path(JobFile::View), call.job.private.join("empty.tfstate"));
@@ -100,33 +93,4 @@ fn plan_in_view(call: &Call, preview: &Preview, given: &EngineInputs) -> Result<
         return call.refuse("Terragrunt passes an unknown value by a way that cannot carry one");
     }
     Ok(code)
-}
-
-/// Each directory that the manifest names, once, and its code.
-fn read_modules(root: &Path, records: &[Value]) -> (Vec<PathBuf>, Vec<Module>) {
-    let mut keys: BTreeMap<PathBuf, Vec<String>> = BTreeMap::new();
-    for record in records {
-        if let (Some(key), Some(dir)) = (record["Key"].as_str(), record["Dir"].as_str()) {
-            keys.entry(without_dots(&root.join(dir))).or_default().push(key.to_owned());
-        }
-    }
-    let modules = keys.into_iter().map(|(dir, keys)| {
-        let files = overlay::entries(&dir).filter_map(|path| {
-            let name = path.file_name()?.to_str().filter(|name| preview::is_code(name))?;
-            Some((name.to_owned(), decode_text(&fs::read(&path).ok()?).into_owned()))
-        });
-        (dir, Module { keys, files: files.collect() })
-    });
-    modules.unzip()
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => drop(plain.pop()),
-            part => plain.push(part),
-        }
-    }
-    plain
 }

@@ -5,7 +5,7 @@ use fs_err::{self as fs, File};
 
 use super::call::Call;
 use super::inputs::EngineInputs;
-use super::scratch;
+use super::{code, scratch};
 use crate::engine::job::JobFile;
 use crate::engine::{LOCK_FILE, arguments};
 use crate::plan::RunFacts;
@@ -29,6 +29,10 @@ pub fn init(call: &Call) -> Result<u8> {
 pub fn plan(call: &Call) -> Result<u8> {
     File::create(call.job.path(JobFile::Started))?;
     keep_lock(call, JobFile::LockAfterInit)?;
+    let from_environment = ["TF_CLI_ARGS", "TF_CLI_ARGS_plan"].map(system::variable);
+    let from_environment = from_environment.iter().flatten().filter_map(|it| shlex::split(it));
+    let all_args: Vec<_> = from_environment.flatten().chain(call.args.clone()).collect();
+    code::record_facts(call, &variable_args(&all_args))?;
     if let Some(preview) = &call.job.preview {
         return scratch::plan(call, preview);
     }
@@ -88,6 +92,11 @@ pub fn apply(call: &Call) -> Result<u8> {
     if let Some(outputs) = read.ok().filter(|outputs| outputs.status.success()) {
         fs::write(call.job.path(JobFile::OutputsAfterApply), &outputs.stdout)?;
         write_whole(&remembered, &outputs.stdout, None)?;
+    }
+    // Only the new state tells which secrets the apply has made.
+    let read = call.capture(&mut call.engine(&["show", "-json"]));
+    if let Some(state) = read.ok().filter(|state| state.status.success()) {
+        fs::write(call.job.path(JobFile::StateAfterApply), &state.stdout)?;
     }
     Ok(code)
 }

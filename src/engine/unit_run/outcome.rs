@@ -44,7 +44,9 @@ impl EngineRun for UnitRun<'_> {
     fn apply(&self) -> ApplyOutcome {
         let stop = self.run_apply().err().map(|stop| self.normalised(stop));
         let outputs = from_first_brace(self.text_of(JobFile::OutputsAfterApply));
-        ApplyOutcome { stop, outputs: outputs.map(|json| self.paths().normalise(json)) }
+        let state = from_first_brace(self.text_of(JobFile::StateAfterApply));
+        let normalise = |json| self.paths().normalise(json);
+        ApplyOutcome { stop, outputs: outputs.map(normalise), state: state.map(normalise) }
     }
 
     fn log(&self) -> String {
@@ -77,6 +79,8 @@ impl UnitRun<'_> {
                 .context("the record of a dependency's outputs is damaged; run again")?;
             outcome.dependencies.push(record);
         }
+        outcome.code = serde_json::from_str(&self.text_of(JobFile::CodeFacts)).unwrap_or_default();
+        outcome.stored_state = from_first_brace(self.text_of(JobFile::StoredState));
         let Some(file) = self.plan_json() else { return Ok(()) };
         plan::check_size(fs_err::metadata(&file)?.len())
             .context("cannot read the engine's plan")?;

@@ -8,23 +8,22 @@ use crate::plan::address::without_keys;
 use crate::plan::pattern::{self, COPIES};
 use crate::plan::sides::{Path, extended};
 
-#[derive(Clone, Debug, Default)]
-pub struct IgnoredDrift {
-    /// What each `ignore_changes` lists, by the resource's address without instance keys. An empty
-    /// path stands for `all`.
-    pub(super) by_code: BTreeMap<String, Vec<Path>>,
+#[derive(Clone, Copy)]
+pub struct IgnoredDrift<'a> {
+    /// What each `ignore_changes` lists, by the resource's address without instance keys.
+    pub by_code: &'a BTreeMap<String, Vec<Path>>,
     /// The patterns of `report.ignore_drift`.
-    pub(super) patterns: Vec<String>,
+    pub patterns: &'a [String],
 }
 
-impl IgnoredDrift {
+impl IgnoredDrift<'_> {
     /// The paths that the `ignore_changes` of the resource at `address` lists.
     pub fn listed(&self, address: &str) -> &[Path] {
         self.by_code.get(&without_keys(address)).map_or(&[], Vec::as_slice)
     }
 
     pub fn covers_resource(&self, address: &str) -> bool {
-        pattern::any_names(&self.patterns, address)
+        pattern::any_names(self.patterns, address)
     }
 
     /// Whether `path`, or an attribute that holds it, is ignored. Ignoring a tag ignores its copy
@@ -41,7 +40,7 @@ impl IgnoredDrift {
         self.listed(address).iter().any(is_listed)
             || path.iter().any(|step| {
                 spelt = extended(&spelt, step);
-                pattern::any_names(&self.patterns, &spelt)
+                pattern::any_names(self.patterns, &spelt)
             })
     }
 }

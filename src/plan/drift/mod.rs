@@ -24,7 +24,7 @@ use super::value::Redacted;
 pub struct DriftReader<'a> {
     source: &'a json::Plan<'a>,
     mode: Mode,
-    ignored: &'a IgnoredDrift,
+    ignored: IgnoredDrift<'a>,
     masker: &'a Masker,
     /// By address, what the refresh found.
     drifted: BTreeMap<&'a str, &'a json::Resource<'a>>,
@@ -48,7 +48,7 @@ impl<'a> DriftReader<'a> {
     pub fn new(
         source: &'a json::Plan<'a>,
         mode: Mode,
-        ignored: &'a IgnoredDrift,
+        ignored: IgnoredDrift<'a>,
         masker: &'a Masker,
     ) -> Self {
         let drifted = source.drifted().map(|drift| (drift.address.as_ref(), drift)).collect();

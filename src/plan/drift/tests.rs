@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::plan::{KnownSecrets, Plan, read};
+use crate::plan::{Plan, Reading, read};
 
 fn entry(address: &str, action: &str, before: &Value, after: &Value) -> Value {
     json!({"address": address, "change": {"actions": [action], "before": before, "after": after}})
@@ -18,7 +18,7 @@ fn source(stored: Value, found: Value, wanted: Value) -> Value {
 }
 
 fn plan(source: &Value) -> Plan {
-    read(source.to_string().as_bytes(), &KnownSecrets::default(), &mut Masker::default()).unwrap()
+    read(source.to_string().as_bytes(), &Reading::default(), &mut Masker::default()).unwrap()
 }
 
 fn stored(plan: &Plan) -> String {
@@ -66,4 +66,36 @@ fn an_attribute_that_is_read_explains_only_the_change_that_carries_it() {
         assert_eq!(plan.drift[0].relevant, is_cause);
         assert_eq!(plan.drift[0].after.to_string(), r#"{ip = "new-ip"}"#);
     }
+}
+
+#[test]
+fn what_the_code_or_the_settings_ignore_is_left_out() {
+    let with =
+        |n| json!({"count": n, "size": n, "seen": n, "tags": {"By": n}, "tags_all": {"By": n}});
+    let mut source = source(with(1), with(2), with(2));
+    source["resource_changes"] = json!([]);
+    let mut reading = Reading { ignore_drift: vec!["a.*.seen".into()], ..Reading::default() };
+    let code = "resource \"a\" \"b\" {\n lifecycle { ignore_changes = [count, tags[\"By\"]] }\n}\n";
+    reading.code.add_file("", "main.tf", code);
+    let read = |reading: &Reading| {
+        read(source.to_string().as_bytes(), reading, &mut Masker::default()).unwrap()
+    };
+    assert_eq!(read(&reading).drift[0].after.to_string(), "{size = 2}");
+
+    reading.ignore_drift = vec!["a.b".into()];
+    assert!(!read(&reading).has_changes());
+}
+
+#[test]
+fn an_ignored_value_that_the_state_has_taken_in_is_not_stored() {
+    let with = |size| json!({"size": size, "env": [{"KEY": "CANARY"}]});
+    let source = source(with(1), with(1), with(2)).to_string();
+    let mut reading = Reading::default();
+    reading.code.add_file(
+        "",
+        "main.tf",
+        "resource \"a\" \"b\" {\n lifecycle { ignore_changes = [env] }\n}\n",
+    );
+    let plan = read(source.as_bytes(), &reading, &mut Masker::default()).unwrap();
+    assert!(plan.has_changes() && !stored(&plan).contains("CANARY"));
 }

@@ -1,24 +1,35 @@
 //! Gathers a plan's secrets, so that their unmarked copies can be hidden too.
 
-use serde_json::Result;
+use serde_json::{Result, Value};
 
 use super::known::KnownSecrets;
 use super::marked::{MarkFinder, MarkedValue};
 use super::mask::Masker;
 use super::previous;
+use super::redact::marks_any;
 use crate::plan::address::without_keys;
 use crate::plan::json;
 
 pub fn collect(plan: &json::Plan, known: &KnownSecrets, masker: &mut Masker) -> Result<()> {
     let root = &plan.configuration.root_module;
+    // The upstreams' secrets that may have reached the unit with no mark.
+    let mut unmarked = known.inherited.clone();
     for (name, variable) in &plan.variables {
         let declared = root.variables.get(name).is_some_and(|declared| declared.sensitive);
         if declared || known.all_variables_secret || known.secret_variables.contains(name) {
             masker.add_value(&variable.value.parse()?);
         }
+        if declared {
+            // The engine marks whatever this variable has ever put into the state.
+            let value = variable.value.parse()?;
+            unmarked.retain(|secret| *secret != value);
+        } else if known.secret_variables.contains(name) {
+            unmarked.push(variable.value.parse()?);
+        }
     }
     literals(root, masker)?;
-    remote_outputs(&plan.prior_state, known, masker)?;
+    unmarked.extend(remote_outputs(&plan.prior_state, known, masker)?);
+    previous::in_stored_state(known).iter().for_each(|secret| masker.add_value(secret));
 
     let marked = marked_in_plan(plan, masker)?;
     for exempt in marked.iter().filter(|marked| marked.is_exempt) {
@@ -32,7 +43,41 @@ pub fn collect(plan: &json::Plan, known: &KnownSecrets, masker: &mut Masker) -> 
     if masker.knows_secrets() {
         previous::replaced(plan, masker)?.iter().for_each(|text| masker.add_text(text));
     }
+    if previous::may_lag(plan, &unmarked) {
+        previous::dropped(plan, masker)?.iter().for_each(|text| masker.add_secret(text));
+    }
+    for change in plan.resources().map(|it| &it.change).filter(|it| it.after_sensitive.may_mark()) {
+        masker.awaits_state |=
+            overlap(&change.after_sensitive.parse()?, &change.after_unknown.parse()?);
+    }
     Ok(())
+}
+
+/// Adds the secrets of the state that an apply has left. A value is exempt only if it was so in the
+/// plan: a `String` parameter may just have been given a new password.
+pub fn collect_state(state: &json::State, masker: &mut Masker) -> Result<()> {
+    let mut finder = MarkFinder::new(masker.exemptions());
+    marked_in_state(state, &mut finder)?;
+    for marked in finder.found {
+        if !marked.is_exempt && !masker.exemptions().has(&marked.value) {
+            masker.add_value(&marked.value);
+        }
+    }
+    masker.awaits_state = false;
+    Ok(())
+}
+
+/// Whether two masks both mark some part of a value.
+fn overlap(one: &Value, other: &Value) -> bool {
+    match (one, other) {
+        (Value::Array(ones), Value::Array(others)) => {
+            ones.iter().zip(others).any(|(a, b)| overlap(a, b))
+        }
+        (Value::Object(ones), Value::Object(_)) => {
+            ones.iter().any(|(key, it)| overlap(it, &other[key]))
+        }
+        _ => marks_any(one) && marks_any(other),
+    }
 }
 
 fn marked_in_state(state: &json::State, finder: &mut MarkFinder) -> Result<()> {
@@ -95,8 +140,14 @@ fn literals(module: &json::Module, masker: &mut Masker) -> Result<()> {
     Ok(())
 }
 
-/// A `terraform_remote_state` copies every output of the other state, and marks none.
-fn remote_outputs(state: &json::State, known: &KnownSecrets, masker: &mut Masker) -> Result<()> {
+/// A `terraform_remote_state` copies every output of the other state, and marks none. Returns the
+/// secrets of which the unit may hold an older value that nothing else would reveal.
+fn remote_outputs(
+    state: &json::State,
+    known: &KnownSecrets,
+    masker: &mut Masker,
+) -> Result<Vec<Value>> {
+    let mut unmarked = Vec::new();
     let resources = state.values.root_module.all_resources();
     for reader in resources.iter().filter(|it| it.r#type == "terraform_remote_state") {
         let values = reader.values.parse()?;
@@ -104,7 +155,14 @@ fn remote_outputs(state: &json::State, known: &KnownSecrets, masker: &mut Masker
             if !known.shows(&reader.address, name) {
                 masker.add_value(value);
             }
+            if known
+                .secret_outputs
+                .get(name)
+                .is_some_and(|is_read| *is_read || known.stored_state.is_none())
+            {
+                unmarked.push(value.clone());
+            }
         }
     }
-    Ok(())
+    Ok(unmarked)
 }

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::known::KnownSecrets;
-use crate::discover::Discovery;
+use super::known::{KnownSecrets, find};
 use crate::hcl::{self, syntax::Expr};
 use crate::model::{InputRole, Reader, ReaderKind, Reads, Target, Unit, UnitId};
 use crate::tree::Tree;
@@ -12,16 +11,16 @@ use crate::tree::Tree;
 type Secrets<'a> = BTreeMap<&'a str, Option<BTreeSet<&'a str>>>;
 
 impl KnownSecrets {
-    /// For a plan that tfripple did not make, and whose dependencies' values it so never saw.
-    /// The plans of the `planned` units are at hand, and show which of their outputs are secret.
+    /// Adds the variables that carry a secret. This is for a plan that the user made, whose
+    /// dependencies' values tfripple never saw. The plans of the `planned` units are at hand, and show which of their outputs are secret.
     pub fn with_inputs(
         mut self,
         unit: &Unit,
-        discovery: &Discovery,
+        units: &[Unit],
         tree: &Tree,
         planned: &BTreeSet<&UnitId>,
     ) -> Self {
-        let secrets = self.secret_reads(unit, discovery, planned);
+        let secrets = self.secret_reads(unit, units, planned);
         if secrets.is_empty() {
             return self;
         }
@@ -38,7 +37,7 @@ impl KnownSecrets {
     fn secret_reads<'a>(
         &self,
         unit: &'a Unit,
-        discovery: &'a Discovery,
+        units: &'a [Unit],
         planned: &BTreeSet<&UnitId>,
     ) -> Secrets<'a> {
         let is_dependency = |reader: &&Reader| matches!(reader.kind, ReaderKind::Dependency(_));
@@ -47,7 +46,7 @@ impl KnownSecrets {
             unit.foreign_readers.iter().map(AsRef::as_ref).filter(is_dependency).collect();
         for edge in &unit.edges {
             let Some(reader) = edge.reader.as_deref().filter(is_dependency) else { continue };
-            match discovery.unit(edge.upstream.as_str()).and_then(|unit| unit.outputs.as_deref()) {
+            match find(units, &edge.upstream).and_then(|unit| unit.outputs.as_deref()) {
                 Some(outputs) => {
                     let read = outputs
                         .iter()

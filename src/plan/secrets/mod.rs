@@ -7,6 +7,9 @@ mod inputs;
 pub(super) mod known;
 mod marked;
 pub(super) mod mask;
+pub(super) mod masked;
 mod previous;
 pub(super) mod redact;
 mod remask;
+#[cfg(test)]
+mod tests;

@@ -65,13 +65,13 @@ impl<'a> Side<'a> {
                 let keys = fields.keys().chain(absent.map(|(key, _)| key));
                 let mut names = Names::default();
                 let fields = keys.map(|key| {
-                    (names.distinct(masker.mask(key).into_owned()), self.at(key).redact(masker))
+                    (names.distinct(masker.replace(key).into_owned()), self.at(key).redact(masker))
                 });
                 Redacted::Object(fields.collect())
             }
             _ if masker.addresses_only() => self.hidden(),
             Value::Bool(value) => Redacted::Bool(*value),
-            Value::Number(number) if masker.mask(number.as_str()) != number.as_str() => {
+            Value::Number(number) if masker.replace(number.as_str()) != number.as_str() => {
                 self.hidden()
             }
             Value::Number(number) => Redacted::Number(number.as_str().to_owned()),
@@ -80,7 +80,7 @@ impl<'a> Side<'a> {
     }
 
     fn redact_text(self, text: &str, masker: &Masker) -> Redacted {
-        let masked = masker.mask(text);
+        let masked = masker.replace(text);
         if masker.is_escaped_in(&masked) {
             return self.hidden();
         }
@@ -89,7 +89,7 @@ impl<'a> Side<'a> {
         }
         // Masking must not make a change look like none.
         let was = self.was.and_then(Value::as_str);
-        let hides_change = was.is_some_and(|was| was != text && masker.mask(was) == masked);
+        let hides_change = was.is_some_and(|was| was != text && masker.replace(was) == masked);
         if masked == MASK || hides_change {
             return self.hidden();
         }

@@ -44,9 +44,11 @@ impl Plan {
 
 /// For an `after`, `was` is the `before`.
 fn again(value: &Redacted, was: Option<&Redacted>, masker: &Masker) -> Redacted {
-    let hidden = || match was.is_some_and(|was| was != value) {
-        true => Redacted::String(MASK.to_owned()),
-        false => Redacted::Sensitive { changed: false },
+    let hidden = || {
+        if was.is_some_and(|was| was != value) {
+            return Redacted::String(MASK.to_owned());
+        }
+        Redacted::Sensitive { changed: false }
     };
     let json = to_json(value);
     match (value, &json) {
@@ -75,7 +77,7 @@ fn again(value: &Redacted, was: Option<&Redacted>, masker: &Masker) -> Redacted 
                     Redacted::Object(fields) => fields.get(key).unwrap_or(&Redacted::Null),
                     _ => &Redacted::Null,
                 });
-                (names.distinct(masker.mask(key).into_owned()), again(field, was, masker))
+                (names.distinct(masker.replace(key).into_owned()), again(field, was, masker))
             });
             Redacted::Object(fields.collect())
         }

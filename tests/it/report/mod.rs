@@ -1,4 +1,6 @@
+mod alerts;
 mod drift;
+mod engines;
 mod outcome;
 mod plans;
 mod posting;

@@ -155,7 +155,7 @@ fn every_recorded_plan_passes_its_own_review_and_not_an_empty_one() {
     let mut with_effects = 0;
     for path in files.into_iter().flatten().map(|entry| entry.unwrap().path()) {
         let bytes = std::fs::read(&path).unwrap();
-        let fresh = read(&bytes, &KnownSecrets::default(), &mut Masker::default()).unwrap();
+        let fresh = read(&bytes, &Reading::default(), &mut Masker::default()).unwrap();
         let stored: Plan = serde_json::from_str(&serde_json::to_string(&fresh).unwrap()).unwrap();
         assert_eq!(beyond(&fresh, &stored), [""; 0], "{}", path.display());
 

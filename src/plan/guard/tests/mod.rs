@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::model::UnitId;
-use crate::plan::{Action, KnownSecrets, Masker, Mode, OutputChange, Redacted, read};
+use crate::plan::{Action, Masker, Mode, OutputChange, Reading, Redacted, read};
 
 const REPLACE: Action = Action::Replace { create_first: false };
 const CREATE_FIRST: Action = Action::Replace { create_first: true };

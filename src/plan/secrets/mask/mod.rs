@@ -1,6 +1,7 @@
 //! Hides secrets by their value, in plans and in any other text.
 
 mod disguises;
+mod unfinished;
 
 use std::borrow::Cow;
 use std::hash::BuildHasher;
@@ -15,6 +16,7 @@ use serde_json::Value;
 
 use super::exemptions::Exemptions;
 use super::finder::{ANYWHERE_LENGTH, Finder, WORD_LENGTH, merged};
+use super::masked::Masked;
 use crate::config::ReportSettings;
 use crate::plan::value::MASK;
 use crate::yaml;
@@ -30,6 +32,8 @@ pub struct Masker {
     patterns: Vec<Regex>,
     exemptions: Exemptions,
     addresses_only: bool,
+    /// The plan makes a secret whose value only the state after its apply holds.
+    pub(super) awaits_state: bool,
     finder: OnceLock<Finder>,
 }
 
@@ -42,7 +46,7 @@ impl std::fmt::Debug for Masker {
 impl Masker {
     pub fn new(settings: &ReportSettings) -> Self {
         let patterns = settings.redact.iter().filter_map(|text| Regex::new(text).ok()).collect();
-        let exemptions = Exemptions::new(&[]);
+        let exemptions = Exemptions::new(&settings.not_secret);
         Self { patterns, exemptions, addresses_only: settings.addresses_only, ..Self::default() }
     }
 
@@ -94,7 +98,13 @@ impl Masker {
     }
 
     /// `text` with every secret and every match of the user's patterns replaced by [`MASK`].
-    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+    /// Each line of a secret counts by itself, so a log may be masked line by line. Only a secret that
+    /// the engine wraps at a space, as it does in errors, needs both of its lines in one call.
+    pub fn mask(&self, text: &str) -> Masked {
+        Masked(self.replace(text).into_owned())
+    }
+
+    pub(in crate::plan) fn replace<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let mut spans = self.secrets_in(text);
         spans.extend(self.wrapped_in(text));
         spans.extend(self.encoded_in(text));
@@ -116,7 +126,7 @@ impl Masker {
     /// Masks the instance keys of an address. Its names come from the code, and stay.
     pub(in crate::plan) fn mask_address(&self, address: &str) -> String {
         match address.split_once("[\"") {
-            Some((name, keys)) => format!("{name}[\"{}", self.mask(keys)),
+            Some((name, keys)) => format!("{name}[\"{}", self.replace(keys)),
             None => address.to_owned(),
         }
     }
@@ -144,7 +154,7 @@ impl Masker {
     }
 
     fn is_in(&self, value: &Value) -> bool {
-        let is_in = |text: &str| self.mask(text) != text || self.is_escaped_in(text);
+        let is_in = |text: &str| self.replace(text) != text || self.is_escaped_in(text);
         match value {
             Value::String(text) => is_in(text),
             Value::Array(items) => items.iter().any(|item| self.is_in(item)),
