@@ -20,7 +20,7 @@ mod value;
 
 pub use code::{CodeFacts, is_code};
 pub use counts::Counts;
-pub use diff::{AttributeChange, Hunk, Remark, attribute_changes, hunks};
+pub use diff::{AttributeChange, Hunk, Noise, Remark, attribute_changes, hunks};
 pub use model::*;
 pub use noise::means_the_same;
 pub use read::{

@@ -5,11 +5,15 @@ use super::value::Redacted;
 /// Whether one value is `null` and the other is how a provider stores "not set". Providers turn
 /// `null` into `false` or `0`, and never the other way, so those count in that direction only.
 pub fn is_unset(earlier: &Redacted, later: &Redacted) -> bool {
-    match (earlier, later) {
-        (Redacted::Null, Redacted::Bool(value)) => !value,
-        (Redacted::Null, Redacted::Number(digits)) => digits == "0",
-        (Redacted::Null, other) | (other, Redacted::Null) => other.is_empty(),
-        _ => false,
+    (earlier.is_null() && is_zero(later)) || (later.is_null() && earlier.is_empty())
+}
+
+/// Whether a value is empty, `false` or `0`.
+pub fn is_zero(value: &Redacted) -> bool {
+    match value {
+        Redacted::Bool(value) => !value,
+        Redacted::Number(digits) => digits == "0",
+        other => other.is_empty(),
     }
 }
 

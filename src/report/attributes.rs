@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use super::excerpt::{edits, limited};
 use super::markdown::clip;
-use crate::plan::{AttributeChange, Remark, UNKNOWN};
+use crate::plan::{AttributeChange, Noise, Remark, UNKNOWN};
+use crate::text::counted;
 
 /// A change that is longer than this has its two values on a line each.
 const ONE_LINE_CHARS: usize = 100;
@@ -18,9 +19,14 @@ pub fn lines(changes: &[AttributeChange], causes: &[String]) -> String {
     let mut text = String::new();
     let mut unknowns = Vec::new();
     let mut within: &[String] = &[];
-    for change in changes.iter().filter(|change| !change.says_nothing) {
+    let is_all_noise = changes.iter().all(|change| change.noise.is_some());
+    let is_shown = |change: &&AttributeChange| match change.noise {
+        Some(Noise::Unset) => is_all_noise,
+        noise => noise.is_none(),
+    };
+    for change in changes.iter().filter(is_shown) {
         let was_unset = matches!(change.before.as_deref(), None | Some("\"\"" | "[]" | "{}"));
-        let is_plain = !change.forces_replacement && change.within.is_empty();
+        let is_plain = !change.forces_replacement && !change.path.contains('[');
         if change.is_unknown() && was_unset && is_plain {
             unknowns.push(one_line(&change.path));
             continue;
@@ -34,6 +40,11 @@ pub fn lines(changes: &[AttributeChange], causes: &[String]) -> String {
     }
     for names in unknowns.chunks(UNKNOWNS_IN_A_LINE) {
         let _ = writeln!(text, "+     {} = {UNKNOWN}", names.join(", "));
+    }
+    let unset = changes.iter().filter(|change| change.noise == Some(Noise::Unset)).count();
+    if unset > 0 && !is_all_noise {
+        let _ =
+            writeln!(text, "#     left out: {} between null and empty", counted(unset, "change"));
     }
     text
 }

@@ -49,7 +49,10 @@ pub fn find<'a>(units: &[Unit<'a>]) -> Vec<InUse<'a>> {
             }
         };
         for change in user.resources.iter().map(|resource| resource.0) {
-            note(&change.before, Some(&change.address), None);
+            // A tag that holds an id keeps nothing from being destroyed.
+            for attribute in change.before.keys().filter(|name| !name.starts_with("tags")) {
+                note(change.before.field(attribute), Some(&change.address), None);
+            }
         }
         if user.status == Status::Waiting {
             for output in units.iter().flat_map(|unit| &unit.outputs) {

@@ -4,7 +4,7 @@ use crate::plan::value::Redacted;
 
 /// The fields that make a block the same block, by the first group that it has.
 const NAMES: &[&[&str]] = &[
-    &["from_port", "to_port", "protocol"],
+    &["from_port", "to_port"],
     &["Sid"],
     &["sid"],
     &["name"],

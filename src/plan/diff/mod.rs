@@ -1,6 +1,7 @@
 //! What differs between two redacted values, attribute by attribute.
 
 mod align;
+mod change;
 mod identity;
 mod pairing;
 #[cfg(test)]
@@ -8,8 +9,8 @@ mod tests;
 mod walk;
 
 pub use align::{Hunk, hunks};
+pub use change::{AttributeChange, Noise, Remark};
 use rustc_hash::FxHashSet;
-pub use walk::{AttributeChange, Remark};
 use walk::{Spot, Walk};
 
 use super::model::{Action, ResourceChange};
@@ -19,7 +20,9 @@ use super::value::Redacted;
 /// The changes of the value at `path`.
 pub fn attribute_changes(path: &str, before: &Redacted, after: &Redacted) -> Vec<AttributeChange> {
     let mut walk = Walk::new(&[]);
-    walk.value(&Spot::at(path), before, after);
+    let mut top = Spot::at(path);
+    top.is_whole = before.is_null() || after.is_null();
+    walk.value(&top, before, after);
     walk.changes
 }
 
@@ -34,6 +37,7 @@ impl ResourceChange {
     fn changes_to(&self, before: &Redacted, after: &Redacted) -> Vec<AttributeChange> {
         let mut top = Spot::at("");
         top.is_whole = self.action != Action::Update;
+        top.is_replanned = matches!(self.action, Action::Replace { .. });
         let identity = identity::describe_resource(before, after);
         if !identity.is_empty() {
             top.within.push(identity);
@@ -70,8 +74,10 @@ impl ResourceChange {
 fn mark_copies(changes: &mut [AttributeChange]) {
     for (copy, original) in COPIES {
         let gist = |change: &AttributeChange, attribute: &str| {
-            let key =
-                change.path.strip_prefix(attribute).filter(|key| key.starts_with(['.', '[']))?;
+            let key = change
+                .path
+                .strip_prefix(attribute)
+                .filter(|key| key.is_empty() || key.starts_with(['.', '[']))?;
             Some((
                 key.to_owned(),
                 change.before.clone(),
@@ -81,7 +87,9 @@ fn mark_copies(changes: &mut [AttributeChange]) {
         };
         let originals: FxHashSet<_> = changes.iter().filter_map(|it| gist(it, original)).collect();
         for change in changes.iter_mut() {
-            change.says_nothing |= gist(change, copy).is_some_and(|it| originals.contains(&it));
+            if gist(change, copy).is_some_and(|it| originals.contains(&it)) {
+                change.noise = Some(Noise::Copy);
+            }
         }
     }
 }

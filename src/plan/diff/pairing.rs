@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::align::{Hunk, hunks};
 use super::identity::{is_rule, name_of};
+use crate::plan::noise::is_zero;
 use crate::plan::value::Redacted;
 
 /// Scoring costs the product of the numbers of blocks. Beyond this, a block that has no name of
@@ -175,7 +176,7 @@ fn percent_alike(before: &Redacted, after: &Redacted) -> usize {
     for key in after.keys().chain(only_before) {
         let (old, new) = (before.field(key), after.field(key));
         let is_open = matches!(new, Redacted::Sensitive { .. }) || new.has_unknown();
-        if !(is_open || (old.is_empty() && new.is_empty())) {
+        if !(is_open || (is_zero(old) && is_zero(new))) {
             compared += 1;
             equal += usize::from(old == new);
         }

@@ -8,7 +8,7 @@ fn diff(before: Value, after: Value) -> Vec<String> {
     let [before, after] = [before, after].map(|side| serde_json::from_value(side).unwrap());
     let changes =
         ResourceChange { action, before, after, ..Default::default() }.attribute_changes();
-    let spelt = changes.into_iter().filter(|change| !change.says_nothing).map(|change| {
+    let spelt = changes.into_iter().filter(|change| change.noise.is_none()).map(|change| {
         let within: String = change.within.iter().map(|block| format!("{block} | ")).collect();
         let remark = change.remark.map(|remark| format!(" # {remark}")).unwrap_or_default();
         let [before, after] = [change.before, change.after].map(Option::unwrap_or_default);
@@ -128,4 +128,16 @@ fn a_create_leaves_out_empty_values_and_repeated_tags() {
         r#"tags_all.Team:  > "t""#,
     ];
     assert_eq!(diff(Value::Null, after), expected);
+}
+
+#[test]
+fn a_rule_that_the_provider_only_plans_anew_is_not_shown() {
+    let rule = |port, from, unset: Value, zero: Value| json!({"from_port": port, "cidr": from, "description": unset, "icmp_code": zero});
+    let stored = |port, from| rule(port, from, json!(""), json!(0));
+    let planned = |port, from| rule(port, from, Value::Null, Value::Null);
+    let changes = diff(
+        json!({"r": [stored(22, "a"), stored(443, "a")]}),
+        json!({"r": [planned(22, "a"), planned(443, "b")]}),
+    );
+    assert_eq!(changes, [r#"r[1]: from_port = 443 | r[1].cidr: "a" > "b""#]);
 }

@@ -1,66 +1,13 @@
 //! Walks two values side by side, and lists the innermost ones that differ.
 
-use std::fmt;
-
-use serde::{Serialize, Serializer};
-
+use super::change::{AttributeChange, Noise, Remark};
 use super::pairing::{Pair, pair};
 use super::{align, identity};
-use crate::plan::value::{Redacted, UNKNOWN, path_to_key};
+use crate::plan::noise::is_unset;
+use crate::plan::value::{Redacted, path_to_key};
 
 /// A longer list of plain values is shown item by item.
 const INLINE_ITEMS: usize = 4;
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
-pub struct AttributeChange {
-    /// `tags.Name`, `ports[0]` or `jsondecode(policy).Version`; empty for the whole value.
-    pub path: String,
-    /// As HCL on one line; `None` where it is null or absent, or `lines` has it.
-    pub before: Option<String>,
-    pub after: Option<String>,
-    /// For a text of several lines: each begins with `+`, `-` or a space, or is `…`.
-    pub lines: Vec<String>,
-    pub forces_replacement: bool,
-    /// What identifies the blocks around it, outermost first: `ingress[0]: from_port = 22`.
-    pub within: Vec<String>,
-    pub remark: Option<Remark>,
-    /// A reader loses nothing without it: an empty value of a new object, or a copy of a tag.
-    #[serde(skip)]
-    pub says_nothing: bool,
-}
-
-impl AttributeChange {
-    pub fn is_unknown(&self) -> bool {
-        self.after.as_deref() == Some(UNKNOWN)
-    }
-}
-
-/// What the two values alone do not tell.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Remark {
-    LayoutOnly,
-    LineEndsOnly,
-    MovedFrom(usize),
-    /// A hidden value is compared by its position, so one in a block that moved cannot be.
-    PerhapsUnchanged,
-}
-
-impl fmt::Display for Remark {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::LayoutOnly => f.write_str("only the layout of its JSON changes"),
-            Self::LineEndsOnly => f.write_str("only its line ends change"),
-            Self::MovedFrom(old) => write!(f, "moved here from [{old}]"),
-            Self::PerhapsUnchanged => f.write_str("perhaps unchanged"),
-        }
-    }
-}
-
-impl Serialize for Remark {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
 
 /// Where a walk stands.
 #[derive(Clone, Default)]
@@ -69,6 +16,8 @@ pub struct Spot {
     pub within: Vec<String>,
     /// The object around it comes or goes whole, so its empty attributes say nothing.
     pub is_whole: bool,
+    /// The provider has planned the object around it anew from the code, as it does a set's blocks.
+    pub is_replanned: bool,
     is_forced: bool,
     /// It lies in a JSON text, where even an empty value was written on purpose.
     is_json: bool,
@@ -131,17 +80,22 @@ impl<'a> Walk<'a> {
             _ => {}
         }
         if self.changes.len() == found {
-            let is_empty = spot.is_whole && !spot.is_json && before.is_empty() && after.is_empty();
+            let noise = if spot.is_json {
+                None
+            } else if spot.is_whole && before.is_empty() && after.is_empty() {
+                Some(Noise::Empty)
+            } else if spot.is_replanned && (is_unset(before, after) || is_unset(after, before)) {
+                Some(Noise::Unset)
+            } else {
+                None
+            };
             let is_doubtful = spot.is_shifted
                 && matches!(
                     (before, after),
                     (Redacted::Sensitive { .. }, Redacted::Sensitive { .. })
                 );
             let remark = is_doubtful.then_some(Remark::PerhapsUnchanged);
-            self.push(
-                spot,
-                AttributeChange { says_nothing: is_empty, remark, ..whole(before, after) },
-            );
+            self.push(spot, AttributeChange { noise, remark, ..whole(before, after) });
         }
     }
 
@@ -155,7 +109,7 @@ impl<'a> Walk<'a> {
             path: spot.path.clone(),
             within: spot.within.clone(),
             forces_replacement,
-            says_nothing: change.says_nothing && !forces_replacement,
+            noise: change.noise.filter(|_| !forces_replacement),
             ..change
         });
     }
@@ -170,6 +124,8 @@ impl<'a> Walk<'a> {
                 continue;
             }
             let mut inner = spot.to(path_to_key(&spot.path, key));
+            // A key that only one side has belongs to a map, and was set on purpose.
+            inner.is_replanned &= before.get(key).is_some() && after.get(key).is_some();
             // A policy with one statement need not put it in a list.
             if key == "Statement" {
                 inner = inner.described(&identity::describe_block(old, new, false), None);
@@ -198,6 +154,7 @@ impl<'a> Walk<'a> {
                     let was = (old != new && after[new].keys().next().is_some()).then_some(old);
                     let mut inner = spot.item(new).described(&fields, was);
                     inner.is_shifted |= old != new;
+                    inner.is_replanned = after[new].keys().next().is_some();
                     self.value(&inner, &before[old], &after[new]);
                 }
             }
@@ -207,9 +164,10 @@ impl<'a> Walk<'a> {
     /// An item that is added or removed. It is shown even if it holds nothing.
     fn lone_item(&mut self, mut spot: Spot, before: Option<&Redacted>, after: Option<&Redacted>) {
         spot.is_whole = true;
+        spot.is_replanned = false;
         let found = self.changes.len();
         self.value(&spot, before.unwrap_or(&Redacted::Null), after.unwrap_or(&Redacted::Null));
-        if self.changes[found..].iter().all(|change| change.says_nothing) {
+        if self.changes[found..].iter().all(|change| change.noise.is_some()) {
             self.changes.truncate(found);
             let [before, after] = [before, after].map(|side| side.map(Redacted::to_string));
             self.push(&spot, AttributeChange { before, after, ..AttributeChange::default() });
@@ -252,7 +210,10 @@ fn has_hidden(value: &Redacted) -> bool {
 
 fn whole(before: &Redacted, after: &Redacted) -> AttributeChange {
     let spelt = |value: &Redacted| (!value.is_null()).then(|| value.to_string());
-    AttributeChange { before: spelt(before), after: spelt(after), ..AttributeChange::default() }
+    // Beside an unknown, nothing has decoded a JSON text, and its escapes would be hard to read.
+    let decoded = if *after == Redacted::Unknown { before.decoded() } else { None };
+    let before = decoded.map(|value| format!("jsonencode({value})")).or_else(|| spelt(before));
+    AttributeChange { before, after: spelt(after), ..AttributeChange::default() }
 }
 
 fn is_short(items: &[Redacted]) -> bool {

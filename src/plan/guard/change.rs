@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::cursor::Cursor;
 use crate::plan::noise::means_the_same;
-use crate::plan::pattern::COPIES;
 use crate::plan::value::Redacted;
 
 /// Without a `before`, the object is new and all of it is on show.
@@ -39,7 +38,7 @@ impl<'a> Change<'a> {
                 let values = reviews.iter().map(|review| review.after);
                 let objects = values.chain(self.before).chain([self.after]);
                 let mut keys: BTreeSet<_> = objects.flat_map(Redacted::keys).collect();
-                keys.retain(|key| !self.is_unknown_for_a_volatile_tag(key, cursor));
+                keys.retain(|key| !self.is_unknown_for_a_volatile_key(key, cursor));
                 keys.into_iter().map(Step::Key).collect()
             }
             Redacted::List(items) => (0..items.len()).map(Step::Index).collect(),
@@ -47,18 +46,11 @@ impl<'a> Change<'a> {
         }
     }
 
-    /// One tag that holds `timestamp()` makes all of `tags_all` unknown.
-    fn is_unknown_for_a_volatile_tag(self, key: &str, cursor: &Cursor) -> bool {
-        let Some((_, original)) = COPIES.iter().find(|(copy, _)| *copy == key) else {
-            return false;
-        };
-        let tags = self.after.field(original);
-        let is_cause = |tag| {
-            *tags.field(tag) == Redacted::Unknown && cursor.key(original).key(tag).is_volatile()
-        };
-        cursor.trusts_code
-            && *self.after.field(key) == Redacted::Unknown
-            && tags.keys().any(is_cause)
+    /// One tag that holds `timestamp()` can make all of `tags` and `tags_all` unknown.
+    fn is_unknown_for_a_volatile_key(self, map: &str, cursor: &Cursor) -> bool {
+        let Some(before) = self.before.filter(|_| cursor.trusts_code) else { return false };
+        *self.after.field(map) == Redacted::Unknown
+            && before.field(map).keys().any(|key| cursor.key(map).key(key).is_volatile())
     }
 
     /// Visits the innermost values that change and are not volatile.

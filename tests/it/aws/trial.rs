@@ -59,7 +59,7 @@ impl<'a> Trial<'a> {
             self.apply_honestly("upstream", &["--base", "main", "--unit", "up"]);
         }
         for change in self.changes {
-            self.slip_in(change);
+            self.slip_in(change, &reviewed);
             self.repo.git(&["reset", "-q", "--hard", &reviewed]);
         }
         let state_before = self.aws.state("down");
@@ -83,12 +83,12 @@ impl<'a> Trial<'a> {
         self.repo.commit(&[])
     }
 
-    fn slip_in(&mut self, change: &Change) {
+    fn slip_in(&mut self, change: &Change, reviewed: &str) {
         assert_ne!(change.files("down", Form::Reviewed), change.files("down", Form::Slipped));
         let state_before = self.aws.state("down");
         self.commit(std::slice::from_ref(change), Form::Slipped);
         let target = format!("-target=module.{}", change.name);
-        let args = ["apply", "--base", "main", "--yes", "--unit", "down", "--", &target];
+        let args = ["apply", "--base", reviewed, "--yes", "--", &target];
         let ran = self.tfripple(&change.name, &args);
         let is_held = ran.stdout.contains(" held: ") && change.is_named_in(&ran.stdout);
         if !is_held || self.aws.state("down") != state_before {

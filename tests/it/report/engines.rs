@@ -123,16 +123,16 @@ resource "terraform_data" "fails" {
     #[test]
     fn what_a_called_module_ignores_is_not_stored() {
         let repo = Sandbox::with_engine(Tool::Tofu);
-        let module = "resource \"terraform_data\" \"it\" {\n  input = { size = 1, set = \"elsewhere\" }\n  \
-                      lifecycle { ignore_changes = [input[\"set\"]] }\n}\n";
+        let module = "resource \"terraform_data\" \"it\" {\n  input = \"set elsewhere\"\n  triggers_replace = 1\n  \
+                      lifecycle { ignore_changes = [input] }\n}\n";
         repo.unit(Tool::Tofu, "a", "module \"m\" { source = \"../modules/m\" }\n");
         repo.commit(&[("modules/m/main.tf", module)]);
         repo.apply_by_hand(Tool::Tofu, &["a"]);
-        repo.edit("modules/m/main.tf", "size = 1", "size = 2");
+        repo.edit("modules/m/main.tf", "= 1", "= 2");
 
         repo.tfripple(&["plan", "--base", "main"]).success();
 
         let input = &repo.plan_result("a")["plan"]["resources"][0]["after"]["input"];
-        assert_eq!(*input, serde_json::json!({"size": 2, "set": {"$sensitive": "same"}}));
+        assert_eq!(*input, serde_json::json!({"$sensitive": "same"}));
     }
 }

@@ -84,7 +84,7 @@ fn a_volatile_tag_is_volatile_in_tags_all() {
     assert_eq!(beyond_with(&with(2, "prod"), &[&with(1, "dev")], &volatile).len(), 1);
 
     let before = json!({"tags": {"At": 1}, "tags_all": {"At": 1}});
-    let stamped = update(before, json!({"tags": {"At": "?"}, "tags_all": "?"}));
+    let stamped = update(before, json!({"tags": "?", "tags_all": "?"}));
     assert!(beyond_with(&stamped, &[], &volatile).is_empty());
 }
 
