@@ -1,11 +1,11 @@
 //! What a reviewer must not miss.
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::facts::{Kind, Status, Unit};
-use super::gather::Run;
 use super::in_use;
+use super::run::{Kind, Run};
+use super::unit::{Unit, UnitStatus};
 use crate::diagnostic::{Code, Severity};
 use crate::discover::DOUBT_CODES;
 use crate::model::UnitId;
@@ -48,7 +48,7 @@ pub struct Alert<'a> {
     /// By kind: forcing attributes, readers' places, awaited outputs, mocked upstreams, a successor.
     pub names: Vec<String>,
     pub message: Option<String>,
-    /// It rests on a preview.
+    /// The plan that it speaks of is a preview.
     pub preview: bool,
     pub differences: &'a [Difference],
     pub command: Option<String>,
@@ -87,7 +87,7 @@ pub fn alerts<'a>(run: &Run<'a>, units: &[Unit<'a>]) -> Vec<Alert<'a>> {
         let is_left = units
             .iter()
             .rfind(|unit| *unit.id == removed.id)
-            .is_some_and(|unit| unit.status == Status::Removed);
+            .is_some_and(|unit| unit.status == UnitStatus::Removed);
         if is_left || run.kind == Kind::Plan {
             alerts.push(Alert {
                 subject: Some(if is_left { "kept" } else { "destroyed" }),
@@ -117,10 +117,10 @@ fn of_doubt(finding: &Finding) -> Option<Alert<'_>> {
 
 fn of_status<'a>(unit: &Unit<'a>) -> Option<Alert<'a>> {
     let kind = match unit.status {
-        Status::Failed => AlertKind::Failed,
-        Status::Missing => AlertKind::Missing,
-        Status::Held => AlertKind::Held,
-        Status::Waiting => AlertKind::Waiting,
+        UnitStatus::Failed => AlertKind::Failed,
+        UnitStatus::Missing => AlertKind::Missing,
+        UnitStatus::Held => AlertKind::Held,
+        UnitStatus::Waiting => AlertKind::Waiting,
         _ => return None,
     };
     Some(Alert {
@@ -133,7 +133,7 @@ fn of_status<'a>(unit: &Unit<'a>) -> Option<Alert<'a>> {
 }
 
 fn of_plan<'a>(unit: &Unit<'a>, alerts: &mut Vec<Alert<'a>>) {
-    if unit.status == Status::Removed {
+    if unit.status == UnitStatus::Removed {
         return;
     }
     let about = |kind, subject| Alert {
@@ -179,16 +179,12 @@ fn of_plan<'a>(unit: &Unit<'a>, alerts: &mut Vec<Alert<'a>>) {
 
 /// Joins alerts that differ only in their unit.
 fn merged(alerts: Vec<Alert<'_>>) -> Vec<Alert<'_>> {
-    let mut places = FxHashMap::default();
-    let mut merged: Vec<Alert> = Vec::new();
+    let mut units_of: IndexMap<Alert, Vec<_>> = IndexMap::new();
     for mut alert in alerts {
         let units = std::mem::take(&mut alert.units);
-        let place = *places.entry(alert.clone()).or_insert(merged.len());
-        if place == merged.len() {
-            merged.push(alert);
-        }
-        merged[place].units.extend(units);
-        merged[place].units.dedup();
+        let all = units_of.entry(alert).or_default();
+        all.extend(units);
+        all.dedup();
     }
-    merged
+    units_of.into_iter().map(|(alert, units)| Alert { units, ..alert }).collect()
 }

@@ -1,7 +1,7 @@
 //! The text of a unit's diff, and how it shrinks.
 
 use super::attributes::{lines, one_line};
-use super::facts::{Output, Resource, Unit};
+use super::unit::{Output, Resource, Unit};
 use crate::plan::{Action, Mode, ResourceChange, attribute_changes};
 
 /// The most of a value that a table shows.
@@ -52,7 +52,7 @@ pub fn changes<'a>(unit: &'a Unit) -> impl Iterator<Item = Block> + 'a {
             body: lines(&arguments.attribute_changes(), &[]),
         }
     });
-    // The table of outputs says all there is to say of the others.
+    // An output gets a diff only where the table of outputs cannot show its change.
     let outputs = unit.outputs.iter().filter(|output| {
         let is_long = |value: &String| value.len() > CELL_CHARS || value.contains("\\n");
         output.change.before == *output.value

@@ -1,30 +1,17 @@
 //! Sets a run's results against what it expected.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::alerts::alerts;
-use super::facts::{Facts, Kind, Output, Reader, Resource, Status, Summary, Unit};
+use super::drift::{follow_drift, ignore_state_update};
+use super::facts::{Facts, Summary};
+use super::run::{Kind, Run};
+use super::unit::{Output, Reader, Resource, Unit, UnitStatus};
 use crate::diagnostic::Severity;
 use crate::model::UnitId;
-use crate::plan::Counts;
-use crate::plan::{Action, Mode, OutputChange, Plan, means_the_same};
-use crate::rollout::{Invocation, NextAction};
+use crate::plan::{Action, Counts, Mode, OutputChange, Plan};
 use crate::wire::manifest::{Expected, Finding, Manifest, OutputReader};
 use crate::wire::result::{self, UnitResult};
-
-#[derive(Clone, Copy)]
-pub struct Run<'a> {
-    pub kind: Kind,
-    pub manifest: &'a Manifest,
-    /// Those of other commits, and of units that the manifest lacks, are left out.
-    pub results: &'a [UnitResult],
-    pub url: Option<&'a str>,
-    /// How a reader of a drift report starts an apply.
-    pub invocation: &'a Invocation,
-    pub given_plans: bool,
-    /// Affected units for which the user gave no plan.
-    pub not_given: &'a [UnitId],
-}
 
 pub fn gather(run: Run<'_>) -> Facts<'_> {
     let manifest = run.manifest;
@@ -45,9 +32,9 @@ pub fn gather(run: Run<'_>) -> Facts<'_> {
     for removed in &manifest.removed {
         let mut unit = unit(&removed.id, None);
         unit.stage = removed.stage.as_deref();
-        let was_destroyed = matches!(unit.status, Status::Applied);
+        let was_destroyed = matches!(unit.status, UnitStatus::Applied);
         if !removed.destroy && !was_destroyed {
-            unit.status = Status::Removed;
+            unit.status = UnitStatus::Removed;
             unit.has_changes = false;
         }
         units.push(unit);
@@ -57,7 +44,7 @@ pub fn gather(run: Run<'_>) -> Facts<'_> {
         follow_drift(&mut units, run.invocation);
     }
     let mut findings: Vec<_> = manifest.diagnostics.iter().collect();
-    // Where `check` has a finding of the same kind for a line of the file, that says it better.
+    // A diagnostic about a whole file gives way to a finding of the same code with a line.
     findings.retain(|one| {
         let is_sharper =
             |new: &Finding| new.line.is_some() && (&new.code, &new.path) == (&one.code, &one.path);
@@ -95,7 +82,7 @@ fn verdict<'a>(run: &Run<'a>, units: &[Unit<'a>]) -> Summary<'a> {
         totals,
         summary: if has_changes { totals.summary(run.kind == Kind::Apply) } else { String::new() },
         refresh_only: has_changes && acting().all(|unit| unit.mode == Mode::RefreshOnly),
-        statuses: Status::ALL.into_iter().map(|status| (status, count(status))).collect(),
+        statuses: UnitStatus::ALL.into_iter().map(|status| (status, count(status))).collect(),
         given_plans: run.given_plans,
         explicit_stages: stages.clone().filter(|s| s.explicit).map(|s| s.name.as_str()).collect(),
         stages: stages.map(|stage| stage.name.as_str()).collect(),
@@ -110,7 +97,7 @@ fn missing<'a>(id: &'a UnitId, expected: Option<&'a Expected>) -> Unit<'a> {
         reasons: expected.map_or(&[], |expected| &expected.reasons),
         dependent: expected.is_some_and(|expected| expected.dependent),
         needs: expected.map_or(&[], |expected| &expected.waits_for),
-        status: Status::Missing,
+        status: UnitStatus::Missing,
         mode: Mode::Normal,
         has_changes: false,
         counts: Counts::default(),
@@ -159,43 +146,45 @@ fn fill<'a>(unit: &mut Unit<'a>, result: &'a UnitResult, readers: &'a [OutputRea
     let ids = |ids: &'a [UnitId]| ids.iter().map(UnitId::as_str).collect();
     let (status, message) = match &result.status {
         result::Status::Planned => match &result.plan {
-            None => (Status::Missing, Some("its result holds no plan")),
+            None => (UnitStatus::Missing, Some("its result holds no plan")),
             Some(plan) if plan.errored => (
-                Status::Failed,
+                UnitStatus::Failed,
                 Some("planning stopped with an error, which is in the engine's log"),
             ),
-            Some(_) if unit.has_changes => (Status::Changed, None),
-            Some(_) => (Status::Unchanged, None),
+            Some(_) if unit.has_changes => (UnitStatus::Changed, None),
+            Some(_) => (UnitStatus::Unchanged, None),
         },
-        result::Status::Applied if unit.has_changes => (Status::Applied, None),
-        result::Status::Applied => (Status::Unchanged, None),
-        result::Status::Skipped => (Status::Skipped, None),
+        result::Status::Applied if unit.has_changes => (UnitStatus::Applied, None),
+        result::Status::Applied => (UnitStatus::Unchanged, None),
+        result::Status::Skipped => (UnitStatus::Skipped, None),
         result::Status::Waiting { on, reason } => {
             unit.waiting_for = on.iter().map(String::as_str).collect();
-            (Status::Waiting, Some(&**reason))
+            (UnitStatus::Waiting, Some(&**reason))
         }
         result::Status::NotPlanned { upstreams } => {
             unit.waiting_for = ids(upstreams);
-            (Status::NotPlanned, None)
+            (UnitStatus::NotPlanned, None)
         }
         result::Status::Failed { message, log } => {
             unit.log = Some(&**log).filter(|log| !log.trim().is_empty());
-            (Status::Failed, Some(&**message))
+            (UnitStatus::Failed, Some(&**message))
         }
         result::Status::Held { reason, differences, command } => {
-            (unit.differences, unit.command) = (differences, command.clone());
-            (Status::Held, Some(reason.as_str()))
+            unit.differences = differences;
+            unit.command = command.clone();
+            (UnitStatus::Held, Some(reason.as_str()))
         }
         result::Status::Pending { reason, command } => {
             unit.command = command.clone();
-            (Status::Pending, Some(reason.as_str()))
+            (UnitStatus::Pending, Some(reason.as_str()))
         }
         result::Status::Blocked { by, reason } => {
             unit.waiting_for = ids(by);
-            (Status::Blocked, Some(reason.as_str()))
+            (UnitStatus::Blocked, Some(reason.as_str()))
         }
     };
-    (unit.status, unit.message) = (status, message.map(str::to_owned));
+    unit.status = status;
+    unit.message = message.map(str::to_owned);
 }
 
 fn fill_plan<'a>(unit: &mut Unit<'a>, plan: &'a Plan, done: bool, readers: &'a [OutputReader]) {
@@ -232,54 +221,5 @@ fn output<'a>(change: &'a OutputChange, readers: &'a [OutputReader]) -> Output<'
         readers: readers.collect(),
         change,
         value: &change.after,
-    }
-}
-
-/// Terraform offers to write the state of every unit that reads another's, on every refresh-only
-/// plan, though nothing differs. That is no drift, and nor is an output whose `null` became `{}`.
-fn ignore_state_update(unit: &mut Unit) {
-    let Some(plan) = unit.plan.filter(|_| unit.status == Status::Changed) else { return };
-    let refreshes = plan.mode == Mode::RefreshOnly && !plan.drift.is_empty();
-    let acts = refreshes || !unit.resources.is_empty() || !plan.invocations.is_empty();
-    if !acts && plan.changed_outputs().all(|it| means_the_same(&it.before, &it.after)) {
-        unit.status = Status::Unchanged;
-        unit.has_changes = false;
-        unit.summary.clear();
-        unit.outputs.clear();
-    }
-}
-
-/// Says how far each unit's drift flows, and how to accept or undo it.
-fn follow_drift<'a>(units: &mut [Unit<'a>], invocation: &Invocation) {
-    let mut next: BTreeMap<&UnitId, Vec<&UnitId>> = BTreeMap::new();
-    for unit in &*units {
-        let readers = unit.outputs.iter().flat_map(|output| &output.readers);
-        next.entry(unit.id).or_default().extend(readers.map(|reader| reader.unit));
-        unit.previews.iter().for_each(|upstream| next.entry(upstream).or_default().push(unit.id));
-    }
-    for unit in units.iter_mut().filter(|unit| unit.has_drifted()) {
-        let mut reached = BTreeSet::new();
-        let mut pending = vec![unit.id];
-        while let Some(id) = pending.pop() {
-            pending.extend(next.get(id).into_iter().flatten().filter(|id| reached.insert(**id)));
-        }
-        unit.reaches = reached.into_iter().filter(|id| *id != unit.id).collect();
-        if unit.previews.is_empty() {
-            unit.command = Some(way_out(unit, Mode::RefreshOnly).spell(invocation));
-            unit.undo_command = Some(way_out(unit, Mode::Normal).spell(invocation));
-        }
-    }
-}
-
-/// The apply that writes a unit's drift into its state, or the normal one that undoes the drift.
-/// Only the kind of plan that the check made has a digest. The other is held, and prints its own.
-fn way_out(unit: &Unit, mode: Mode) -> NextAction {
-    let digest = unit.digest.filter(|_| unit.mode == mode);
-    NextAction {
-        stage: unit.stage.map(str::to_owned),
-        must_name_stage: unit.stage.is_some(),
-        units: vec![unit.id.clone()],
-        approve: digest.map(str::to_owned).into_iter().collect(),
-        refresh_only: mode == Mode::RefreshOnly,
     }
 }

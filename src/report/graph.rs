@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::facts::{Status, Unit};
+use super::unit::{Unit, UnitStatus};
 
 /// A larger picture says less than the table.
 const MAX_NODES: usize = 20;
@@ -29,7 +29,7 @@ pub fn mermaid(units: &[Unit]) -> Option<String> {
         let _ = writeln!(text, "  u{number}[\"{}\"]", label(unit.id.as_str()));
         let style = match unit.status {
             _ if unit.destroys() || unit.status.fails() => "stroke:#cf222e,stroke-width:2px",
-            Status::Changed => "stroke:#bf8700,stroke-width:2px",
+            UnitStatus::Changed => "stroke:#bf8700,stroke-width:2px",
             _ => "stroke:#8c959f,stroke-dasharray:4",
         };
         let _ = writeln!(styles, "  style u{number} fill:none,{style}");

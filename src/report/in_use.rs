@@ -6,7 +6,7 @@
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use super::facts::{Status, Unit};
+use super::unit::{Unit, UnitStatus};
 use crate::model::UnitId;
 use crate::plan::Redacted;
 
@@ -37,7 +37,7 @@ pub fn find<'a>(units: &[Unit<'a>]) -> Vec<InUse<'a>> {
         return Vec::new();
     }
     let mut found: IndexMap<_, InUse> = IndexMap::new();
-    for user in units.iter().filter(|unit| unit.status != Status::Removed) {
+    for user in units.iter().filter(|unit| unit.status != UnitStatus::Removed) {
         let mut note = |value: &'a Redacted, holder: Option<&'a str>, output: Option<&'a str>| {
             let held = texts_in(value).into_iter().filter_map(|text| doomed.get(text)).flatten();
             for Doomed { owner, address, .. } in held.filter(|it| it.may_be_used_by(user)) {
@@ -54,7 +54,7 @@ pub fn find<'a>(units: &[Unit<'a>]) -> Vec<InUse<'a>> {
                 note(change.before.field(attribute), Some(&change.address), None);
             }
         }
-        if user.status == Status::Waiting {
+        if user.status == UnitStatus::Waiting {
             for output in units.iter().flat_map(|unit| &unit.outputs) {
                 if output.readers.iter().any(|it| it.unit == user.id && it.at.is_some()) {
                     note(&output.change.before, None, Some(output.name));

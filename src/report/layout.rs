@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 
-use rustc_hash::FxHashMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use super::blocks::{self, Block, CELL_CHARS};
 use super::excerpt::first_edit;
-use super::facts::{Facts, Kind, Status, Unit};
+use super::facts::Facts;
 use super::graph::mermaid;
+use super::run::Kind;
+use super::unit::{Unit, UnitStatus};
 use crate::model::UnitId;
 use crate::plan::Counts;
 use crate::plan::{Mode, UNKNOWN};
@@ -22,7 +24,7 @@ pub struct Row<'a> {
     units: Vec<&'a UnitId>,
     wave: Option<usize>,
     stage: Option<&'a str>,
-    status: Status,
+    status: UnitStatus,
     destroys: bool,
     counts: Counts,
     summary: &'a str,
@@ -75,20 +77,15 @@ pub fn grouped<T, K: Hash + Eq>(
     items: impl Iterator<Item = T>,
     key: impl Fn(&T) -> K,
 ) -> Vec<Vec<T>> {
-    let mut places = FxHashMap::default();
-    let mut groups: Vec<Vec<T>> = Vec::new();
+    let mut groups: IndexMap<K, Vec<T>> = IndexMap::new();
     for item in items {
-        let place = *places.entry(key(&item)).or_insert(groups.len());
-        if place == groups.len() {
-            groups.push(Vec::new());
-        }
-        groups[place].push(item);
+        groups.entry(key(&item)).or_default().push(item);
     }
-    groups
+    groups.into_values().collect()
 }
 
 fn distinct<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
-    grouped(texts, |text| *text).iter().map(|same| same[0]).collect()
+    texts.collect::<IndexSet<_>>().into_iter().collect()
 }
 
 pub fn ids<'a>(units: &[&'a Unit]) -> Vec<&'a UnitId> {
@@ -101,9 +98,8 @@ fn groups<'a, I: Iterator<Item = Block>>(
     bytes: usize,
     blocks_of: impl Fn(&'a Unit<'a>) -> I,
 ) -> Vec<Group<'a>> {
-    let mut places = FxHashMap::default();
-    let mut groups: Vec<Group> = Vec::new();
-    // With fixed keys, one plan could be made to hide behind another.
+    let mut groups = IndexMap::new();
+    // The hash is keyed at random, so that no plan can be crafted to pass for another.
     let keys = RandomState::new();
     for unit in units {
         let mut hasher = keys.build_hasher();
@@ -112,14 +108,10 @@ fn groups<'a, I: Iterator<Item = Block>>(
         if !blocks.is_empty() {
             let key =
                 (hasher.finish(), unit.status, unit.mode, unit.previews.is_empty(), &unit.summary);
-            let place = *places.entry(key).or_insert(groups.len());
-            if place == groups.len() {
-                groups.push(Group { units: Vec::new(), blocks });
-            }
-            groups[place].units.push(unit);
+            groups.entry(key).or_insert(Group { units: Vec::new(), blocks }).units.push(unit);
         }
     }
-    groups
+    groups.into_values().collect()
 }
 
 impl<'a> Layout<'a> {
@@ -144,7 +136,7 @@ impl<'a> Layout<'a> {
 }
 
 fn rows<'a>(facts: &'a Facts, plans: &[Group<'a>]) -> Vec<Row<'a>> {
-    // Up to here, each unit has a row of its own.
+    // With at most this many units, each has a row of its own.
     const FEW: usize = 12;
     let numbered = plans.iter().enumerate();
     let plan_of: BTreeMap<_, _> =

@@ -18,9 +18,10 @@ fn visible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
         let reorders = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        match reorders || (c.is_control() && !matches!(c, '\n' | '\t')) {
-            true => shown.extend(c.escape_default()),
-            false => shown.push(c),
+        if reorders || (c.is_control() && !matches!(c, '\n' | '\t')) {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
         }
     }
     // The report is printed too, and a runner obeys `##[` anywhere in a line.

@@ -9,6 +9,7 @@ mod blocks;
 pub mod comment;
 #[cfg(test)]
 mod diff_tests;
+mod drift;
 mod excerpt;
 mod facts;
 mod fit;
@@ -18,11 +19,14 @@ mod in_use;
 mod layout;
 mod markdown;
 mod page;
+mod run;
 mod templates;
 #[cfg(test)]
 mod tests;
+mod unit;
 
-pub use facts::{Facts, Kind};
+pub use facts::Facts;
 pub use fit::render;
-pub use gather::{Run, gather};
+pub use gather::gather;
+pub use run::{Kind, Run};
 pub use templates::Templates;

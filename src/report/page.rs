@@ -7,8 +7,10 @@ use serde::Serialize;
 
 use super::alerts::{Alert, AlertKind};
 use super::blocks;
-use super::facts::{Facts, Kind, Status, Summary, Unit};
+use super::facts::{Facts, Summary};
 use super::layout::{Group, Layout, Note, OutputRow, Row, grouped, ids};
+use super::run::Kind;
+use super::unit::{Unit, UnitStatus};
 use crate::model::UnitId;
 use crate::plan::Mode;
 use crate::wire::manifest::{Finding, ProviderChange};
@@ -61,7 +63,7 @@ struct MoreAlerts {
 #[derive(Serialize)]
 struct Diff<'a> {
     units: Vec<&'a UnitId>,
-    status: Status,
+    status: UnitStatus,
     summary: &'a str,
     mode: Mode,
     preview: bool,
@@ -76,19 +78,18 @@ struct Diff<'a> {
 impl Layout<'_> {
     pub fn page(&self, limits: Limits) -> Page<'_> {
         let Facts { verdict, units, alerts, provider_changes, findings, .. } = self.facts;
-        let mut left_out = LeftOut(Vec::new(), limits.items);
+        let mut left_out = LeftOut::default();
         let (alerts, alerts_left_out) = first_alerts(alerts, limits.alerts);
         let with_status = |status| {
             let shown = units.iter().filter(|unit| verdict.kind != Kind::Apply || !unit.dependent);
             shown.filter(|unit| unit.status == status).map(|unit| unit.id).collect()
         };
-        let rows = left_out.first(&self.rows, "table row");
-        let outputs = left_out.first(&self.outputs, "output change");
-        let provider_changes = left_out.first(provider_changes, "provider change");
-        let findings = left_out.first(findings, "finding");
-        let notes = left_out.first(&self.notes, "note");
-        left_out.1 = limits.items / 10;
-        let logs = left_out.first(&self.logs, "log");
+        let rows = left_out.first(&self.rows, limits.items, "table row");
+        let outputs = left_out.first(&self.outputs, limits.items, "output change");
+        let provider_changes = left_out.first(provider_changes, limits.items, "provider change");
+        let findings = left_out.first(findings, limits.items, "finding");
+        let notes = left_out.first(&self.notes, limits.items, "note");
+        let logs = left_out.first(&self.logs, limits.items / 10, "log");
         let (plans, drift) = self.diffs(limits, &mut left_out);
         Page {
             verdict,
@@ -107,9 +108,9 @@ impl Layout<'_> {
             plans,
             drift,
             logs,
-            unchanged: with_status(Status::Unchanged),
-            skipped: with_status(Status::Skipped),
-            left_out: left_out.0,
+            unchanged: with_status(UnitStatus::Unchanged),
+            skipped: with_status(UnitStatus::Skipped),
+            left_out: left_out.phrases,
         }
     }
 
@@ -153,19 +154,21 @@ impl Layout<'_> {
     }
 }
 
-/// What has been left out, and the length to which lists are cut.
-struct LeftOut(Vec<String>, usize);
+#[derive(Default)]
+struct LeftOut {
+    phrases: Vec<String>,
+}
 
 impl LeftOut {
-    fn first<'a, T>(&mut self, items: &'a [T], noun: &str) -> &'a [T] {
-        let (first, rest) = items.split_at(items.len().min(self.1));
+    fn first<'a, T>(&mut self, items: &'a [T], most: usize, noun: &str) -> &'a [T] {
+        let (first, rest) = items.split_at(items.len().min(most));
         self.note("", rest.len(), noun);
         first
     }
 
     fn note(&mut self, lead: &str, count: usize, noun: &str) {
         if count > 0 {
-            self.0.push(format!("{lead}{}", crate::text::counted(count, noun)));
+            self.phrases.push(format!("{lead}{}", crate::text::counted(count, noun)));
         }
     }
 }

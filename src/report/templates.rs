@@ -4,8 +4,9 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Serde, Value};
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, context};
 
-use super::facts::{Facts, Kind};
+use super::facts::Facts;
 use super::page::Page;
+use super::run::Kind;
 use super::{excerpt, markdown};
 
 macro_rules! built_in {
@@ -119,7 +120,7 @@ impl Templates {
             Kind::Apply => "outcome.md",
             Kind::Drift => "drift.md",
         };
-        // The built-in templates do without it, and it is as large as the plans.
+        // The facts are as large as the plans, and the built-in templates do not use them.
         let facts = if self.is_custom { Value::from(Serde(facts)) } else { Value::UNDEFINED };
         Renderer { environment: &self.environment, name, facts, has_more }
     }
