@@ -62,7 +62,7 @@ pub fn unmatched(subject: Subject) -> Vec<Diagnostic> {
     found
 }
 
-/// What is left out is not discovered, so its variants and generated directories are not known.
+/// The patterns that name plain directories. The variants of an excluded unit are not known.
 fn of_directories(globs: &Globs) -> Vec<&Written> {
     let is_seen = |text: &str| !text.contains(':') && !text.contains(".terragrunt-");
     globs.patterns.iter().filter(|pattern| is_seen(&pattern.text)).collect()

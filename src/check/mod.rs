@@ -7,24 +7,15 @@ mod lock_places;
 mod lock_versions;
 pub mod render;
 mod skew;
+mod subject;
 mod wiring;
 
-use crate::config::Config;
 use crate::diagnostic::{self, Diagnostic};
-use crate::discover::Discovery;
-use crate::tree::Tree;
 use crate::{schedule, workflows};
 
 pub use changes::{lost_outputs, new_findings, provider_changes};
 pub use lock_file::{Lock, LockFiles};
-
-/// One tree, and what is known about it.
-#[derive(Clone, Copy)]
-pub struct Subject<'a> {
-    pub tree: &'a Tree,
-    pub config: &'a Config,
-    pub discovery: &'a Discovery,
-}
+pub use subject::Subject;
 
 /// Every finding that the configuration does not silence, in order.
 pub fn findings(subject: Subject, locks: &LockFiles) -> Vec<Diagnostic> {

@@ -17,7 +17,9 @@ pub struct Skew<'a> {
 pub fn find<'a>(discovery: &'a Discovery, locks: &'a LockFiles) -> Vec<Skew<'a>> {
     let mut by_module = BTreeMap::<_, Vec<&Unit>>::new();
     for unit in &discovery.units {
-        unit.module.iter().for_each(|module| by_module.entry(module).or_default().push(unit));
+        if let Some(module) = &unit.module {
+            by_module.entry(module).or_default().push(unit);
+        }
     }
     let skews = by_module.into_iter().map(|(module, units)| {
         let mut versions = BTreeMap::new();

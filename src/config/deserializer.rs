@@ -9,7 +9,7 @@ use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
 use serde::{Deserialize, forward_to_deserialize_any};
 
-use super::document::{Document, Read};
+use super::document::{Read, YamlFile};
 use super::written::{LINE_OF_TEXT, from_serde};
 use crate::diagnostic::Diagnostic;
 use crate::yaml::{Entry, Node};
@@ -21,7 +21,7 @@ pub(super) enum MapOr<M, S> {
     Short(S),
 }
 
-pub(super) fn deserialize<T: DeserializeOwned>(file: &Document, node: &Node) -> Read<T> {
+pub(super) fn deserialize<T: DeserializeOwned>(file: &YamlFile, node: &Node) -> Read<T> {
     let value = T::deserialize(NodeReader { file, node, key: "", is_item: false });
     value.map_err(|Error(fault)| Box::new(fault.in_file(&file.path)))
 }
@@ -42,7 +42,7 @@ impl de::Error for Error {
 
 #[derive(Clone, Copy)]
 struct NodeReader<'a> {
-    file: &'a Document,
+    file: &'a YamlFile,
     node: &'a Node,
     /// The nearest key above the node; empty for the whole file.
     key: &'a str,

@@ -9,12 +9,12 @@ use crate::yaml::{self, Node, Rules};
 pub type Read<T> = Result<T, Box<Diagnostic>>;
 
 /// A YAML file, and the code under which its faults are reported.
-pub struct Document {
+pub struct YamlFile {
     pub path: RepoPath,
     pub code: Code,
 }
 
-impl Document {
+impl YamlFile {
     /// The file's text; `None` when there is no such file.
     pub fn text_in(&self, tree: &Tree) -> Read<Option<String>> {
         let cause = match tree.read_text(&self.path) {
@@ -104,7 +104,7 @@ impl Document {
 
 /// One map of a [`Document`]. A key that holds null counts as absent.
 pub struct Section<'a> {
-    pub document: &'a Document,
+    pub document: &'a YamlFile,
     pub node: &'a Node,
 }
 

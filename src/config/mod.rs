@@ -23,7 +23,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::model::RepoPath;
 use crate::tree::Tree;
 use crate::yaml;
-use document::{Document, Read};
+use document::{Read, YamlFile};
 
 /// Names that a configuration would be ignored under.
 const MISNAMED: [&str; 3] = ["tfripple.yml", ".tfripple.yaml", ".tfripple.yml"];
@@ -44,8 +44,8 @@ pub fn load(tree: &Tree) -> Result<Config, Box<Diagnostic>> {
     read(tree, &text)
 }
 
-fn document() -> Document {
-    Document { path: RepoPath::root().child(FILE_NAME), code: Code::InvalidConfig }
+fn document() -> YamlFile {
+    YamlFile { path: RepoPath::root().child(FILE_NAME), code: Code::InvalidConfig }
 }
 
 /// Reads `text` as the tfripple.yaml of `tree`.
@@ -75,7 +75,7 @@ pub fn read(tree: &Tree, text: &str) -> Result<Config, Box<Diagnostic>> {
 }
 
 /// GitHub's job ids ignore case, so `prod` and `Prod` are one name.
-fn refuse_repeated_stages(file: &Document, settings: &yaml::Node) -> Read<()> {
+fn refuse_repeated_stages(file: &YamlFile, settings: &yaml::Node) -> Read<()> {
     let stages = settings.get("stages").map_or(&[][..], yaml::Node::items);
     let mut seen = HashSet::new();
     for node in stages.iter().filter_map(|stage| stage.get("name")) {

@@ -7,7 +7,7 @@ use super::state::Backend;
 use super::terraform::{
     Module, Origin, OutputUse, Root, StateReader, VariableSources, analyse, read_var_file,
 };
-use super::terragrunt::Dependency;
+use super::terragrunt::DependencyBlock;
 use super::variants::Variant;
 use super::versions;
 use crate::diagnostic::{Code, Diagnostic};
@@ -19,8 +19,9 @@ use crate::model::{
 };
 
 /// How strongly a directory's own files say that it is a unit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Evidence {
+    #[default]
     None,
     /// A terragrunt.hcl with no code to run.
     Codeless,
@@ -31,7 +32,7 @@ pub enum Evidence {
     Certain,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Candidate {
     /// All but its edges.
     pub unit: Unit,
@@ -43,7 +44,7 @@ pub struct Candidate {
     /// The directories that Terragrunt copies for it.
     pub sourced: Vec<RepoPath>,
     pub included: Vec<RepoPath>,
-    pub dependencies: Vec<Dependency>,
+    pub dependencies: Vec<DependencyBlock>,
     pub readers: Vec<StateReader>,
     pub retried_readers: Vec<StateReader>,
     /// See `Analysis::readers_by_variant`.
@@ -71,29 +72,7 @@ impl Candidate {
     pub fn new(dir: &RepoPath, variant: Variant) -> Self {
         let mut unit = variant.unit(dir);
         unit.doubts.assumes_default_workspace = !variant.names_workspace;
-        Self {
-            unit,
-            is_excluded: variant.is_excluded,
-            variant,
-            evidence: Evidence::None,
-            has_resources: false,
-            called: Vec::new(),
-            sourced: Vec::new(),
-            included: Vec::new(),
-            dependencies: Vec::new(),
-            readers: Vec::new(),
-            retried_readers: Vec::new(),
-            readers_by_variant: Vec::new(),
-            open_variables: Vec::new(),
-            guessed_var_files: Vec::new(),
-            undeclared_vars: Vec::new(),
-            relays: Vec::new(),
-            writes: Vec::new(),
-            other_workspaces: Vec::new(),
-            pins: Vec::new(),
-            stack_fingerprint: None,
-            diagnostics: Vec::new(),
-        }
+        Self { unit, is_excluded: variant.is_excluded, variant, ..Self::default() }
     }
 
     /// Gives the values of `files`, in order.
@@ -112,7 +91,7 @@ impl Candidate {
     /// `declared` is what the unit's Terragrunt configuration asks for.
     pub fn choose_engine(&mut self, probe: &Probe, declared: Option<Engine>, module: &Module) {
         let (context, unit) = (probe.context, &mut self.unit);
-        let pins = versions::pins(context, &unit.dir);
+        let pins = versions::pins(context.tree, &context.pins, &unit.dir);
         let named = |tool: &str| {
             [Engine::Terraform, Engine::Tofu].into_iter().find(|engine| engine.name() == tool)
         };
@@ -120,13 +99,10 @@ impl Candidate {
             let lock = unit.locks.effective.as_ref()?;
             context.library.lock_engines.get_or_make(&probe.content_id(lock), || {
                 let text = context.tree.read_text(lock).ok()?;
-                match (
-                    text.contains("\"registry.opentofu.org/"),
-                    text.contains("\"registry.terraform.io/"),
-                ) {
-                    (true, _) => Some(Engine::Tofu),
-                    (false, is_terraform) => is_terraform.then_some(Engine::Terraform),
+                if text.contains("\"registry.opentofu.org/") {
+                    return Some(Engine::Tofu);
                 }
+                text.contains("\"registry.terraform.io/").then_some(Engine::Terraform)
             })
         };
         unit.engine = (self.variant.engine.or(declared).or(context.config.engine))
@@ -173,20 +149,17 @@ impl Candidate {
         variables.is_open |= passed.is_open;
         variables.given.extend(passed.given);
         let unit = &mut self.unit;
-        let is_tofu = unit.engine != Some(Engine::Terraform);
-        let found = analyse(
-            probe,
-            &Root {
-                dir,
-                overlay,
-                module,
-                variant: unit.variant.as_deref(),
-                workspace: unit.workspace.as_deref(),
-                is_tofu,
-                has_setup: !unit.setup.is_empty(),
-                variables: &variables,
-            },
-        );
+        let root = Root {
+            dir,
+            overlay,
+            module,
+            variant: unit.variant.as_deref(),
+            workspace: unit.workspace.as_deref(),
+            is_tofu: unit.engine != Some(Engine::Terraform),
+            has_setup: !unit.setup.is_empty(),
+            variables: &variables,
+        };
+        let found = analyse(probe, &root);
         let is_whole =
             unit.module.is_some() && !module.files.is_empty() && module.log.diagnostics.is_empty();
         unit.outputs = is_whole.then(|| module.declared_outputs.clone());

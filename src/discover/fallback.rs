@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::candidate::{Candidate, Evidence};
-use super::survey::{Finding, Survey};
-use super::terragrunt::Dependency;
+use super::survey::{DirSurvey, Survey};
+use super::terragrunt::DependencyBlock;
 use crate::diagnostic::{Code, Diagnostic};
 
 pub fn keep_old_edges(head: &mut Survey, base: &Survey) {
@@ -25,13 +25,13 @@ pub fn keep_old_edges(head: &mut Survey, base: &Survey) {
             // A root that loses its last resource still has that to destroy.
             let candidates =
                 vec![Arc::new(Candidate { evidence: Evidence::Weak, ..Candidate::clone(new) })];
-            *finding = Arc::new(Finding { candidates, ..Finding::default() });
+            *finding = Arc::new(DirSurvey { candidates, ..DirSurvey::default() });
         }
     }
 }
 
-fn mended(finding: &Finding, earlier: &Finding, fault: &Diagnostic) -> Finding {
-    let twin_in = |finding: &Finding, of: &Candidate| {
+fn mended(finding: &DirSurvey, earlier: &DirSurvey, fault: &Diagnostic) -> DirSurvey {
+    let twin_in = |finding: &DirSurvey, of: &Candidate| {
         finding.candidates.iter().find(|other| other.unit.id == of.unit.id).cloned()
     };
     let kept = earlier.candidates.iter().map(|old| match twin_in(finding, old) {
@@ -46,7 +46,7 @@ fn mended(finding: &Finding, earlier: &Finding, fault: &Diagnostic) -> Finding {
                 || (new.variant.name.is_some() && old.unit.id != new.unit.id)
         })
     };
-    Finding {
+    DirSurvey {
         candidates: kept.chain(finding.candidates.iter().filter(is_new).cloned()).collect(),
         templates: [&finding.templates[..], &earlier.templates].concat(),
         diagnostics: finding.diagnostics.clone(),
@@ -59,8 +59,9 @@ fn with_old_edges(mut new: Candidate, old: &Candidate) -> Candidate {
     new.called.extend_from_slice(&old.called);
     new.sourced.extend_from_slice(&old.sourced);
     new.included.extend_from_slice(&old.included);
-    new.dependencies
-        .extend(old.dependencies.iter().map(|old| Dependency { is_certain: false, ..old.clone() }));
+    new.dependencies.extend(
+        old.dependencies.iter().map(|old| DependencyBlock { is_certain: false, ..old.clone() }),
+    );
     new.readers.extend_from_slice(&old.readers);
     new.retried_readers.extend_from_slice(&old.retried_readers);
     if old.unit.state.is_some() {

@@ -2,8 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Discovery;
 use super::layout::{STACK_FILE, TERRAGRUNT_FILES, is_configuration};
+use super::{Discovery, MissingUnit};
 use crate::model::{RepoPath, Unit, UnitId, VariantSource, Wrapper};
 use crate::tree::Tree;
 
@@ -13,33 +13,17 @@ const RENAME_SIMILARITY: f64 = 0.6;
 /// Past this many pairs, only units with the very same text are taken for renames.
 const MAX_COMPARISONS: usize = 250_000;
 
-#[derive(Clone, Debug)]
-pub struct MissingUnit {
-    /// Its configuration is gone, and not merely left out by a setting.
-    pub is_deleted: bool,
-    /// A new unit of the head with much the same text.
-    pub probable_rename: Option<UnitId>,
-}
-
 pub fn missing_units(
     base: (&Tree, &Discovery),
     head: (&Tree, &Discovery),
 ) -> FxHashMap<UnitId, MissingUnit> {
-    let only_in =
-        |(_, one): (&Tree, &'_ Discovery), (_, other): (&Tree, &Discovery)| -> Vec<usize> {
-            (0..one.units.len())
-                .filter(|unit| other.unit(one.units[*unit].id.as_str()).is_none())
-                .collect()
-        };
-    let gone = only_in(base, head);
+    let gone: Vec<_> =
+        base.1.units.iter().filter(|it| head.1.unit(it.id.as_str()).is_none()).collect();
     if gone.is_empty() {
         return FxHashMap::default();
     }
-    let added: Vec<_> = only_in(head, base)
-        .into_iter()
-        .map(|unit| &head.1.units[unit])
-        .map(|unit| (unit, lines_of(head.0, unit)))
-        .collect();
+    let added = head.1.units.iter().filter(|unit| base.1.unit(unit.id.as_str()).is_none());
+    let added: Vec<_> = added.map(|unit| (unit, lines_of(head.0, unit))).collect();
     let identical: FxHashMap<_, _> = added.iter().map(|(unit, lines)| (lines, *unit)).collect();
     let compares_all = gone.len() * added.len() <= MAX_COMPARISONS;
     let departure = |unit: &Unit| {
@@ -58,7 +42,7 @@ pub fn missing_units(
             MissingUnit { is_deleted: is_deleted(unit, base.0, head.0, head.1), probable_rename },
         )
     };
-    gone.into_iter().map(|unit| departure(&base.1.units[unit])).collect()
+    gone.into_iter().map(departure).collect()
 }
 
 fn is_deleted(unit: &Unit, base: &Tree, tree: &Tree, head: &Discovery) -> bool {

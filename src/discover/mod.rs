@@ -5,6 +5,7 @@
 pub mod atlantis;
 mod candidate;
 mod changes;
+mod discovery;
 mod doubts;
 mod fallback;
 mod layout;
@@ -26,78 +27,23 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::config::{self, Config, UnitRule, Variants};
+use crate::config::{Config, UnitRule, Variants};
 use crate::diagnostic::{self, Code, Diagnostic};
-use crate::model::{RepoPath, StateAddress, Unit, UnitId};
+use crate::model::RepoPath;
 use crate::tree::Tree;
 use candidate::Candidate;
-use reading::{Context, Library};
-use survey::{Finding, Survey};
+use reading::{Library, TreeContext};
+use survey::{DirSurvey, Survey};
 
 pub use changes::Changes;
+pub use discovery::{Discovery, MissingUnit};
 pub use doubts::{DOUBT_CODES, Doubted, Draft};
 pub use layout::{LOCK_FILE, is_markdown};
-pub use missing_units::MissingUnit;
-pub use settings::Settings;
+pub use settings::SettingsDigest;
 pub use state::could_be_same;
 
 /// Evaluation recurses as deeply as its limits allow, which a default stack may not hold.
 const STACK_BYTES: usize = 128 << 20;
-
-/// All the units of one tree.
-#[derive(Default)]
-pub struct Discovery {
-    /// Sorted by id. Every edge names one of them.
-    pub units: Vec<Unit>,
-    /// One for each unit.
-    pub settings: Vec<Settings>,
-    /// Every fault found, at the severity that `check` gives it.
-    pub diagnostics: Vec<Diagnostic>,
-    pub doubted: Doubted,
-    /// The directories that own files.
-    pub owners: FxHashSet<RepoPath>,
-    /// The directory that holds atlantis.yaml, if there is one.
-    pub root: RepoPath,
-    /// For a head: each path that only it or only its base has, and a changed file that shows it.
-    pub flipped: FxHashMap<RepoPath, RepoPath>,
-    /// For a head: the units of its base that it lacks.
-    pub missing_units: FxHashMap<UnitId, MissingUnit>,
-    /// The states of the units that a setting leaves out.
-    pub excluded_states: FxHashMap<StateAddress, UnitId>,
-    /// The directories that stacks generate, those that a setting leaves out included.
-    pub generated: FxHashSet<RepoPath>,
-    /// The directories of stack files that may declare more than was seen.
-    pub doubted_stacks: FxHashSet<RepoPath>,
-}
-
-impl Discovery {
-    pub fn position(&self, id: &str) -> Option<usize> {
-        self.units.binary_search_by(|unit| unit.id.as_str().cmp(id)).ok()
-    }
-
-    /// Whether `path` is a file that selects units by what it says of them, not by being an input.
-    pub fn governs_by_settings(&self, path: &RepoPath) -> bool {
-        versions::is_version_file(path)
-            || *path == self.root.child(atlantis::FILE_NAME)
-            || path.as_str() == config::FILE_NAME
-    }
-
-    /// The tfripple.yaml that would end the doubts, as far as the repository shows it.
-    pub fn draft(&self) -> Option<Draft> {
-        let units: Vec<_> = self.units.iter().collect();
-        doubts::draft(&self.doubted.advice(&units, &self.units, &|_| false))
-    }
-
-    /// The unit that a person means by `name`: its id, or `directory:variant`.
-    pub fn unit_called(&self, name: &str) -> Option<&Unit> {
-        let by_alias = || self.unit(name.rsplit_once(':')?.0).filter(|unit| unit.is_called(name));
-        self.unit(name).or_else(by_alias)
-    }
-
-    pub fn unit(&self, id: &str) -> Option<&Unit> {
-        self.position(id).map(|position| &self.units[position])
-    }
-}
 
 /// Discovers one tree.
 pub fn discover(tree: &Tree, config: &Config) -> Discovery {
@@ -116,7 +62,7 @@ pub fn discover_both(
         let mut at_head = Surveyed::new(head.0, head.1, &library, &|_| None);
         let at_base = {
             let changes = Changes::new(changed, &[&at_head.context.layout.owners], &flipped);
-            // These bear on units that do not list them as inputs.
+            // Version files and the like bear on units that do not list them as inputs.
             let is_global = |path: &RepoPath| {
                 versions::is_version_file(path)
                     || side_files::may_be_side_file(path)
@@ -128,7 +74,7 @@ pub fn discover_both(
                 && changed.iter().any(|path| !head.0.exists(path));
             let may_reuse =
                 base.1 == head.1 && !changed.iter().any(is_global) && !may_lose_variants;
-            let is_untouched = |finding: &&Arc<Finding>| {
+            let is_untouched = |finding: &&Arc<DirSurvey>| {
                 let mut inputs =
                     finding.candidates.iter().flat_map(|candidate| candidate.unit.inputs.iter());
                 may_reuse
@@ -136,7 +82,7 @@ pub fn discover_both(
                     && inputs.all(|input| changes.matching(input).is_empty())
             };
             Surveyed::new(base.0, base.1, &library, &|dir| {
-                // The root does not own the side files in its subdirectories, so it may miss their deletion.
+                // A unit at the top owns no folder, so its inputs would not show a deleted `env/dev.tfvars`.
                 at_head.survey.get(dir).filter(is_untouched).filter(|_| !dir.is_root()).cloned()
             })
         };
@@ -183,7 +129,7 @@ fn unclaimed_syntax_errors<'a>(
 
 /// One tree's directories, evaluated and not yet linked.
 struct Surveyed<'a> {
-    context: Context<'a>,
+    context: TreeContext<'a>,
     survey: Survey,
     diagnostics: Vec<Diagnostic>,
 }
@@ -193,9 +139,9 @@ impl<'a> Surveyed<'a> {
         tree: &'a Tree,
         config: &'a Config,
         library: &'a Library,
-        reuse: &(dyn Fn(&RepoPath) -> Option<Arc<Finding>> + Sync),
+        reuse: &(dyn Fn(&RepoPath) -> Option<Arc<DirSurvey>> + Sync),
     ) -> Self {
-        let context = Context::new(tree, config, library);
+        let context = TreeContext::new(tree, config, library);
         let (projects, diagnostics) = match atlantis::load(tree, &config.root) {
             Ok(file) => file.map(|file| (file.projects, file.diagnostics)).unwrap_or_default(),
             Err(fault) => (Vec::new(), vec![*fault]),
@@ -223,7 +169,7 @@ impl<'a> Surveyed<'a> {
                 .iter()
                 .filter(|candidate| !candidate.is_excluded)
                 .zip(&units)
-                .map(|(candidate, unit)| Settings::of(candidate, unit, context.config))
+                .map(|(candidate, unit)| SettingsDigest::of(candidate, unit, context.config))
                 .collect(),
             units,
             doubted,

@@ -4,12 +4,13 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
+use super::atlantis::Project;
 use super::candidate::Candidate;
 use crate::config::Config;
 use crate::model::{Unit, VersionPin};
 
 #[derive(Clone, Debug, Default)]
-pub struct Settings {
+pub struct SettingsDigest {
     /// A digest of what tfripple.yaml says about the unit.
     pub config: u64,
     /// A digest of what atlantis.yaml says about the unit.
@@ -19,25 +20,16 @@ pub struct Settings {
     pub pins: Vec<VersionPin>,
 }
 
-impl Settings {
+impl SettingsDigest {
     pub fn of(candidate: &Candidate, unit: &Unit, config: &Config) -> Self {
         let variant = &candidate.variant;
         let projects = variant.projects.iter().map(|project| {
             let patterns = project.when_modified.as_ref().map(|patterns| &patterns.patterns);
             let names: Vec<_> = project.depends_on.iter().map(|(name, _)| name).collect();
             let version = project.engine_version.as_ref().map(|pin| &pin.version);
-            format!(
-                "{:?}",
-                (
-                    patterns,
-                    names,
-                    project.order_group.unwrap_or(0),
-                    project.engine,
-                    version,
-                    &project.var_files,
-                    &project.backend_config
-                )
-            )
+            let Project { order_group, engine, var_files, backend_config, .. } = project;
+            let order_group = order_group.unwrap_or(0);
+            (patterns, names, order_group, engine, version, var_files, backend_config)
         });
         Self {
             config: FxBuildHasher.hash_one((

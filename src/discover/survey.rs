@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::atlantis::Project;
 use super::candidate::{Candidate, Evidence};
 use super::layout::{STACK_DIR, STACK_FILE, TERRAGRUNT_FILES};
-use super::reading::{Context, Log, Mount, Probe};
+use super::reading::{Log, Mount, Probe, TreeContext};
 use super::side_files::SideFiles;
 use super::state::Backend;
 use super::terraform::{Module, load_module};
@@ -21,7 +21,7 @@ use crate::model::{InputRole, Location, RepoPath, Wrapper};
 
 /// What one directory gave.
 #[derive(Default)]
-pub struct Finding {
+pub struct DirSurvey {
     pub candidates: Vec<Arc<Candidate>>,
     /// The directories that its stack file copies.
     pub templates: Vec<RepoPath>,
@@ -31,18 +31,18 @@ pub struct Finding {
     pub is_partial_stack: bool,
 }
 
-pub type Survey = FxHashMap<RepoPath, Arc<Finding>>;
+pub type Survey = FxHashMap<RepoPath, Arc<DirSurvey>>;
 
 /// `reuse` gives a directory's finding from another tree, where nothing that it read differs.
 pub fn survey(
-    context: &Context,
+    context: &TreeContext,
     projects: &[Project],
-    reuse: &(dyn Fn(&RepoPath) -> Option<Arc<Finding>> + Sync),
+    reuse: &(dyn Fn(&RepoPath) -> Option<Arc<DirSurvey>> + Sync),
 ) -> Survey {
     let mut by_dir = FxHashMap::<&RepoPath, Vec<Project>>::default();
-    projects
-        .iter()
-        .for_each(|project| by_dir.entry(&project.dir).or_default().push(project.clone()));
+    for project in projects {
+        by_dir.entry(&project.dir).or_default().push(project.clone());
+    }
     let examine = |dirs: Vec<&RepoPath>, only_if_marked: bool| -> Survey {
         let findings = dirs.into_par_iter().filter_map(|dir| {
             let surveyor =
@@ -78,30 +78,28 @@ pub fn survey(
 }
 
 struct Surveyor<'a> {
-    context: &'a Context<'a>,
+    context: &'a TreeContext<'a>,
     dir: &'a RepoPath,
     projects: &'a [Project],
 }
 
 impl Surveyor<'_> {
     /// With `only_if_marked`, plain code is passed over unless it has a backend or a setting names it.
-    fn examine(&self, only_if_marked: bool) -> Option<Finding> {
+    fn examine(&self, only_if_marked: bool) -> Option<DirSurvey> {
         let (budget, dir) = (Budget::default(), self.dir);
         let probe = Probe::new(self.context, &budget, &[]);
         let listing = self.context.tree.directory(dir)?;
         let has = |name: &str| listing.files.iter().any(|path| path.file_name() == name);
-        let mut finding = if has(STACK_FILE) { self.stack(&probe) } else { Finding::default() };
+        let mut finding = if has(STACK_FILE) { self.stack(&probe) } else { DirSurvey::default() };
         if TERRAGRUNT_FILES.iter().any(|name| has(name)) {
             let variants = variants(&probe, dir, self.projects, None);
             let log = probe.finish();
             let examine = |probe: &Probe, candidate: &mut Candidate| {
                 terragrunt::examine(probe, candidate, None)
             };
-            finding.candidates.extend(
-                variants
-                    .into_iter()
-                    .map(|variant| self.candidate(dir, variant, &[], &log, examine)),
-            );
+            for variant in variants {
+                finding.candidates.push(self.candidate(dir, variant, &[], &log, examine));
+            }
         } else if !has(STACK_FILE) {
             let module = load_module(&probe, dir);
             let backend = module
@@ -123,11 +121,9 @@ impl Surveyor<'_> {
             let examine = |probe: &Probe, candidate: &mut Candidate| {
                 plain::examine(probe, candidate, &module)
             };
-            finding.candidates.extend(
-                variants
-                    .into_iter()
-                    .map(|variant| self.candidate(dir, variant, &[], &log, examine)),
-            );
+            for variant in variants {
+                finding.candidates.push(self.candidate(dir, variant, &[], &log, examine));
+            }
         }
         if finding.candidates.iter().any(|candidate| candidate.evidence == Evidence::Certain) {
             self.context.forget(dir);
@@ -135,21 +131,20 @@ impl Surveyor<'_> {
         Some(finding)
     }
 
-    fn stack(&self, probe: &Probe) -> Finding {
+    fn stack(&self, probe: &Probe) -> DirSurvey {
         let Some(mut stack) = expand_stack(probe, self.dir) else {
-            return Finding { is_partial_stack: true, ..Finding::default() };
+            return DirSurvey { is_partial_stack: true, ..DirSurvey::default() };
         };
         // What a stack file reads reaches a unit only through its values.
-        stack
-            .log
-            .inputs
-            .iter_mut()
-            .filter(|input| !matches!(input.role, InputRole::LookedFor | InputRole::Widened))
-            .for_each(|input| input.role = InputRole::Stack);
+        for input in &mut stack.log.inputs {
+            if !matches!(input.role, InputRole::LookedFor | InputRole::Widened) {
+                input.role = InputRole::Stack;
+            }
+        }
         let is_partial_stack =
             stack.is_partial || !stack.log.diagnostics.is_empty() || probe.budget.is_exhausted();
         let mut finding =
-            Finding { templates: stack.templates, is_partial_stack, ..Finding::default() };
+            DirSurvey { templates: stack.templates, is_partial_stack, ..DirSurvey::default() };
         if probe.budget.is_exhausted() {
             finding
                 .diagnostics
@@ -177,8 +172,9 @@ impl Surveyor<'_> {
                 generated.dir
             );
             probe.report(unknown_edges(message, &generated.at));
-            (candidate.unit.wrapper, candidate.unit.module, candidate.unit.has_unseen_code) =
-                (Wrapper::Terragrunt, None, true);
+            candidate.unit.wrapper = Wrapper::Terragrunt;
+            candidate.unit.module = None;
+            candidate.unit.has_unseen_code = true;
             candidate.choose_engine(probe, None, &Module::default());
         } else {
             terragrunt::examine(probe, candidate, Some(&generated.values));
@@ -229,12 +225,10 @@ fn record_declared_inputs(probe: &Probe, candidate: &Candidate) {
     {
         probe.file(&program, InputRole::Setup, None);
     }
-    for (path, project) in variant
-        .projects
-        .iter()
-        .flat_map(|project| project.var_files.iter().map(move |path| (path, project)))
-    {
-        probe.file(path, InputRole::VarFile, Some(&project.at));
+    for project in &variant.projects {
+        for path in &project.var_files {
+            probe.file(path, InputRole::VarFile, Some(&project.at));
+        }
     }
     for patterns in variant.projects.iter().filter_map(|project| project.when_modified.as_ref()) {
         for (anchor, at) in patterns.anchors() {

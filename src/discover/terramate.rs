@@ -13,7 +13,7 @@ struct Item {
     at: Location,
 }
 
-struct Stack {
+struct StackBlock {
     at: Location,
     tags: Vec<Item>,
     after: Vec<Item>,
@@ -69,12 +69,12 @@ pub fn order(probe: &Probe) -> Order {
 /// The stacks at or below a path, or those that fit `tag:a:b,c`, which means "a and b, or c".
 fn named<'a>(
     probe: &Probe,
-    stacks: &'a FxHashMap<RepoPath, Stack>,
+    stacks: &'a FxHashMap<RepoPath, StackBlock>,
     dir: &RepoPath,
     item: &'a Item,
 ) -> impl Iterator<Item = &'a RepoPath> + use<'a> {
     let path = path_of(probe, dir, &item.text);
-    let fits = move |(other_dir, other): &(&RepoPath, &Stack)| {
+    let fits = move |(other_dir, other): &(&RepoPath, &StackBlock)| {
         let has_tag = |tag: &str| other.tags.iter().any(|own| own.text == tag);
         match item.text.strip_prefix("tag:") {
             Some(query) => query.split(',').any(|tags| tags.split(':').all(has_tag)),
@@ -90,7 +90,7 @@ fn path_of(probe: &Probe, dir: &RepoPath, text: &str) -> Option<RepoPath> {
     base.join(text)
 }
 
-fn read_stack(probe: &Probe, dir: &RepoPath) -> Option<Stack> {
+fn read_stack(probe: &Probe, dir: &RepoPath) -> Option<StackBlock> {
     let files = &probe.context.tree.directory(dir)?.files;
     files.iter().filter(|path| super::layout::is_terramate_file(path)).find_map(|path| {
         let real = probe.real(path, None)?;
@@ -113,7 +113,7 @@ fn read_stack(probe: &Probe, dir: &RepoPath) -> Option<Stack> {
             let texts = items.iter().filter_map(|item| item.as_str());
             texts.map(|text| Item { text: text.into(), at: at.clone() }).collect()
         };
-        Some(Stack {
+        Some(StackBlock {
             at: Location::new(&real, block.line),
             tags: list("tags"),
             after: list("after"),

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::reading::Context;
+use super::reading::Cache;
 use crate::model::{Location, RepoPath, VersionPin};
+use crate::tree::Tree;
 
 /// Each file, and the tool that it pins where it holds nothing but a version.
 const FILES: [(&str, Option<&str>); 7] = [
@@ -31,16 +32,16 @@ pub fn is_version_file(path: &RepoPath) -> bool {
 }
 
 /// The pins in force in `dir`.
-pub fn pins(context: &Context, dir: &RepoPath) -> Pins {
+pub fn pins(tree: &Tree, known: &Cache<RepoPath, Pins>, dir: &RepoPath) -> Pins {
     let above = dir.parent().map_or_else(Pins::default, |parent| {
-        context.pins.get_or_make(&parent, || pins(context, &parent))
+        known.get_or_make(&parent, || pins(tree, known, &parent))
     });
-    let listing = context.tree.directory(dir).map_or(&[][..], |listing| &listing.files);
+    let listing = tree.directory(dir).map_or(&[][..], |listing| &listing.files);
     if !listing.iter().any(is_version_file) {
         return above;
     }
     let mut here: Vec<Pin> =
-        FILES.iter().flat_map(|(name, tool)| read(context, dir, name, *tool)).collect();
+        FILES.iter().flat_map(|(name, tool)| read(tree, dir, name, *tool)).collect();
     let is_hidden = |far: &&Pin| {
         here.iter().any(|near| (near.tool, near.file_name) == (far.tool, far.file_name))
     };
@@ -49,13 +50,13 @@ pub fn pins(context: &Context, dir: &RepoPath) -> Pins {
 }
 
 fn read(
-    context: &Context,
+    tree: &Tree,
     dir: &RepoPath,
     file_name: &'static str,
     only_tool: Option<&'static str>,
 ) -> Vec<Pin> {
-    let Some(path) = context.tree.resolve(&dir.child(file_name)).path else { return Vec::new() };
-    let text = context.tree.read_text(&path).unwrap_or_default();
+    let Some(path) = tree.resolve(&dir.child(file_name)).path else { return Vec::new() };
+    let text = tree.read_text(&path).unwrap_or_default();
     let pins = (1..).zip(text.lines()).filter_map(|(line, text)| {
         let text = text.split('#').next().map(str::trim).filter(|text| !text.is_empty())?;
         let (tool, version) =

@@ -9,6 +9,7 @@ mod base;
 mod dir_locks;
 mod install;
 mod job;
+mod names;
 mod overlay;
 mod process;
 mod processes;
@@ -24,18 +25,9 @@ mod trace;
 mod unit_run;
 
 use crate::discover::LOCK_FILE;
-use crate::model::hex;
+use names::{DATA_DIR, TERRAGRUNT_CACHE, WORKSPACES_DIR, hex_digest};
 
 pub use processes::{Processes, exec};
 pub use programs::installed_engine;
 pub use script::script;
 pub use shim::shim;
-
-const DATA_DIR: &str = ".terraform";
-const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
-const WORKSPACES_DIR: &str = "terraform.tfstate.d";
-
-fn hex_digest(bytes: &[u8]) -> String {
-    use sha2::Digest;
-    hex(&sha2::Sha256::digest(bytes))
-}

@@ -14,7 +14,8 @@ use base64::Engine as _;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
-use super::{hex, hex_digest, overlay};
+use super::{hex_digest, overlay};
+use crate::model::hex;
 
 /// Where packages are kept from one run to the next.
 pub fn store() -> Option<PathBuf> {

@@ -2,6 +2,7 @@
 
 mod edge;
 mod hex;
+mod id;
 mod input;
 mod path;
 mod reason;
@@ -14,11 +15,10 @@ pub use edge::{
     Edge, EdgeKind, EdgeSource, MatchRule, Mocks, ModuleStep, Reader, ReaderKind, Reads,
 };
 pub use hex::hex;
+pub use id::UnitId;
 pub use input::{Input, InputRole, PathMatcher, Target};
 pub use path::{Location, RepoPath};
 pub use reason::Reason;
 pub use state::{StateAddress, UNKNOWN_PART};
-pub use unit::{
-    BackendSetting, Engine, OutputDecl, ProviderNeed, Unit, UnitId, VersionPin, Wrapper,
-};
+pub use unit::{BackendSetting, Engine, OutputDecl, ProviderNeed, Unit, VersionPin, Wrapper};
 pub use variant::{Doubts, JobSettings, VariantSource, is_variant_name};

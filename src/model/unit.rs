@@ -1,4 +1,3 @@
-use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
@@ -6,45 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Doubts, Edge, EdgeKind, Input, JobSettings, Location, Reader, RepoPath, StateAddress,
+    Doubts, Edge, EdgeKind, Input, JobSettings, Location, Reader, RepoPath, StateAddress, UnitId,
     VariantSource,
 };
-
-/// A unit's directory from the repository root, or `directory:variant`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct UnitId(Arc<str>);
-
-impl UnitId {
-    pub fn new(dir: &RepoPath, variant: Option<&str>) -> Self {
-        match variant {
-            Some(variant) => Self(format!("{dir}:{variant}").into()),
-            None => Self(dir.to_string().into()),
-        }
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl From<&str> for UnitId {
-    fn from(text: &str) -> Self {
-        Self(text.into())
-    }
-}
-
-impl Borrow<str> for UnitId {
-    fn borrow(&self) -> &str {
-        &self.0
-    }
-}
-
-impl fmt::Display for UnitId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -65,8 +28,9 @@ impl Engine {
 }
 
 /// Whether the engine runs by itself or under Terragrunt.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Wrapper {
+    #[default]
     None,
     Terragrunt,
 }
@@ -124,7 +88,7 @@ pub struct ProviderNeed {
 }
 
 /// One state, and all that is known about it without running anything.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Unit {
     pub id: UnitId,
     pub dir: RepoPath,
@@ -185,37 +149,10 @@ impl Unit {
         Self {
             id: UnitId::new(&dir, variant),
             variant: variant.map(Into::into),
-            variant_source: VariantSource::default(),
-            variant_file: None,
             declared_at: Location::new(&dir, 1),
-            wrapper: Wrapper::None,
-            engine: None,
-            engine_version: None,
-            terragrunt_version: None,
-            required_versions: Vec::new(),
-            workspace: None,
-            var_files: Vec::new(),
-            backend_config: Vec::new(),
-            vars: BTreeMap::new(),
-            env: BTreeMap::new(),
-            setup: Vec::new(),
-            job: JobSettings::default(),
-            doubts: Doubts::default(),
-            refusal: None,
-            stage: None,
-            order_group: None,
-            stack: None,
             module: Some(dir.clone()),
-            has_unseen_code: false,
-            broken: false,
-            state: None,
-            outputs: None,
-            locks: Locks::default(),
-            providers: Vec::new(),
-            inputs: Arc::default(),
-            edges: Vec::new(),
-            foreign_readers: Vec::new(),
             dir,
+            ..Self::default()
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Part;
+use super::waves::Involvement;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::graph::{Graph, Link};
 
@@ -61,7 +61,7 @@ fn report(
 }
 
 /// The graph without the links that close its cycles, and its units with upstreams first.
-pub fn untangle<'a>(graph: &Graph<'a>, parts: &[Part]) -> (Graph<'a>, Vec<usize>) {
+pub fn untangle<'a>(graph: &Graph<'a>, parts: &[Involvement]) -> (Graph<'a>, Vec<usize>) {
     let in_order = |members: Vec<usize>| {
         if members.len() > 1 { order_cycle(graph, &members, parts) } else { members }
     };
@@ -78,13 +78,13 @@ struct Waiting {
     declared: usize,
     /// A unit that waits for nothing costs no edge.
     is_blocked: bool,
-    part: Part,
+    part: Involvement,
     is_unreached: bool,
     inferred: usize,
     member: usize,
 }
 
-fn order_cycle(graph: &Graph, members: &[usize], parts: &[Part]) -> Vec<usize> {
+fn order_cycle(graph: &Graph, members: &[usize], parts: &[Involvement]) -> Vec<usize> {
     let member = |unit: usize| members.binary_search(&unit).ok();
     let at_first = |(position, unit): (usize, &usize)| {
         let inside = graph.upstreams(*unit).filter(|link| member(link.upstream).is_some());

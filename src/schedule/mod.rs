@@ -25,6 +25,7 @@ pub use job::Job;
 pub use listing::{as_markdown, as_text};
 pub use spill::{MAX_JOBS, MAX_MATRIX_BYTES};
 use stages::UnitStages;
+use waves::Involvement;
 pub use work::Work;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,14 +48,6 @@ pub struct Schedule {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// How a unit takes part. On a cycle, the lesser goes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Part {
-    Changed,
-    Dependent,
-    Unselected,
-}
-
 /// A plan's schedule reports the faults that only an apply would meet, so that they show in review.
 pub fn schedule(
     head: &Discovery,
@@ -64,14 +57,14 @@ pub fn schedule(
 ) -> Schedule {
     let is_upstream = |reason: &Reason| matches!(reason, Reason::Upstream { .. });
     let part = |id| match selection.units.get(id) {
-        Some(reasons) if reasons.iter().all(is_upstream) => Part::Dependent,
-        Some(_) => Part::Changed,
-        None => Part::Unselected,
+        Some(reasons) if reasons.iter().all(is_upstream) => Involvement::Dependent,
+        Some(_) => Involvement::Changed,
+        None => Involvement::Unselected,
     };
     let parts: Vec<_> = head.units.iter().map(|unit| part(&unit.id)).collect();
     let graph = Graph::new(&head.units);
     let stages = UnitStages::new(&graph, config);
-    let diagnostics = faults_among(&graph, &stages, |unit| parts[unit] != Part::Unselected);
+    let diagnostics = faults_among(&graph, &stages, |unit| parts[unit] != Involvement::Unselected);
 
     let orders = |kind| purpose == Purpose::Apply || kind == EdgeKind::Needs;
     let graph = graph.filter(|link| orders(link.edge.kind) && !stages.is_against(link));

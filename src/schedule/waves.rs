@@ -2,10 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::Part;
 use super::stages::UnitStages;
 use crate::graph::Graph;
 use crate::model::UnitId;
+
+/// How a unit takes part. On a cycle, the lesser goes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Involvement {
+    Changed,
+    Dependent,
+    Unselected,
+}
 
 /// Holds the units of each level back until those of all lower levels are done. It stands in for
 /// an edge between every two of them.
@@ -35,10 +42,10 @@ impl Barrier {
 pub fn waves(
     graph: &Graph,
     order: &[usize],
-    parts: &[Part],
+    parts: &[Involvement],
     stages: Option<&UnitStages>,
 ) -> Vec<Vec<UnitId>> {
-    let is_selected = |unit: usize| parts[unit] != Part::Unselected;
+    let is_selected = |unit: usize| parts[unit] != Involvement::Unselected;
     let own_group = |unit: usize| graph.units[unit].order_group.filter(|_| is_selected(unit));
     // An edge outranks an order group: a unit counts as in the last group that it waits for.
     let mut groups = vec![None; order.len()];
@@ -70,7 +77,9 @@ pub fn waves(
             .filter_map(|(barrier, level)| Some(barrier.opens_at(level?)));
         ends[unit] = held.fold(after_edges, usize::max) + 1;
         for (barrier, level) in barriers.iter_mut().zip(levels) {
-            level.into_iter().for_each(|level| barrier.record(level, ends[unit]));
+            if let Some(level) = level {
+                barrier.record(level, ends[unit]);
+            }
         }
     }
 
@@ -81,13 +90,17 @@ pub fn waves(
     waves
 }
 
-pub fn waits_for(graph: &Graph, order: &[usize], parts: &[Part]) -> BTreeMap<UnitId, Vec<UnitId>> {
+pub fn waits_for(
+    graph: &Graph,
+    order: &[usize],
+    parts: &[Involvement],
+) -> BTreeMap<UnitId, Vec<UnitId>> {
     let mut nearest = vec![Vec::new(); order.len()];
     for &unit in order {
         let mut found = Vec::new();
         for link in graph.upstreams(unit) {
             match parts[link.upstream] {
-                Part::Unselected => found.extend_from_slice(&nearest[link.upstream]),
+                Involvement::Unselected => found.extend_from_slice(&nearest[link.upstream]),
                 _ => found.push(link.upstream),
             }
         }
@@ -97,6 +110,6 @@ pub fn waits_for(graph: &Graph, order: &[usize], parts: &[Part]) -> BTreeMap<Uni
     }
     let id = |unit: usize| graph.units[unit].id.clone();
     let selected =
-        nearest.into_iter().enumerate().filter(|(unit, _)| parts[*unit] != Part::Unselected);
+        nearest.into_iter().enumerate().filter(|(unit, _)| parts[*unit] != Involvement::Unselected);
     selected.map(|(unit, found)| (id(unit), found.into_iter().map(id).collect())).collect()
 }

@@ -45,7 +45,7 @@ pub fn relevant(
             }
             Code::ParseError if diagnostic.units.is_empty() => has_unclaimed.then_some(softened),
             _ if is_selected || diagnostic.units.is_empty() => Some(softened),
-            // What could not be read may hide an input or an edge that would have selected its unit.
+            // An unreadable file may hide an input or an edge that would have selected its unit.
             Code::ParseError | Code::LimitExceeded | Code::MissingInclude => {
                 (selects_any || has_unclaimed).then_some(softened)
             }

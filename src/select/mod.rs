@@ -3,11 +3,12 @@
 pub mod explain;
 mod faults;
 mod removal;
+mod selection;
 #[cfg(test)]
 mod tests;
 mod touched;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
@@ -15,33 +16,8 @@ use crate::diagnostic::{self, Diagnostic, Severity};
 use crate::discover::{Changes, Discovery};
 use crate::model::{EdgeKind, Reason, RepoPath, Unit, UnitId};
 
+pub use selection::{Removed, Selection};
 use touched::Matcher;
-
-#[derive(Clone, Debug, Default)]
-pub struct Selection {
-    /// Units of the head. One whose reasons are all `Upstream` is here only as a dependent.
-    pub units: BTreeMap<UnitId, Vec<Reason>>,
-    /// Units of the base whose configuration is deleted, dependents first.
-    pub removed: Vec<Removed>,
-    /// What this change should hear of. An error means that it must not go ahead.
-    pub diagnostics: Vec<Diagnostic>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Removed {
-    pub id: UnitId,
-    /// A unit of the head that may be this one renamed, or may use its state. Never destroy it then.
-    pub successor: Option<UnitId>,
-}
-
-impl Selection {
-    fn add(&mut self, id: &UnitId, reason: Reason) {
-        let reasons = self.units.entry(id.clone()).or_default();
-        if !reasons.contains(&reason) {
-            reasons.push(reason);
-        }
-    }
-}
 
 /// The units that `changed` affects, with everything downstream.
 pub fn select(base: &Discovery, head: &Discovery, changed: &[RepoPath]) -> Selection {

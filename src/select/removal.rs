@@ -25,11 +25,13 @@ pub fn account_for_missing_units(base: &Discovery, head: &Discovery, selection: 
             continue;
         };
         let probable_rename = probable_rename.as_ref().and_then(|id| head.unit(id.as_str()));
-        let heir = old.state.as_ref().and_then(|state| match state.is_known() {
-            true => by_state.get(state).copied(),
-            false => probable_rename
-                .filter(|new| new.state == old.state && !state.key.contains(UNKNOWN_PART)),
-        });
+        let heir = match &old.state {
+            Some(state) if state.is_known() => by_state.get(state).copied(),
+            Some(state) if !state.key.contains(UNKNOWN_PART) => {
+                probable_rename.filter(|new| new.state == old.state)
+            }
+            _ => None,
+        };
         match heir {
             Some(heir) if base.unit(heir.id.as_str()).is_none() => {
                 selection
@@ -114,19 +116,12 @@ fn state_moved(old: &Unit, new: &Unit) -> Diagnostic {
 
 /// Warns of each state that moves, and selects the readers that are left reading the old one.
 pub fn account_for_lost_states(base: &Discovery, head: &Discovery, selection: &mut Selection) {
-    let removed: FxHashMap<UnitId, usize> = selection
-        .removed
-        .iter()
-        .enumerate()
-        .map(|(position, removed)| (removed.id.clone(), position))
-        .collect();
+    let ids = selection.removed.iter().map(|removed| removed.id.clone());
+    let removed: FxHashMap<UnitId, usize> = ids.zip(0..).collect();
     for new in &head.units {
         let Some(old) = base.unit(new.id.as_str()) else { continue };
-        if old
-            .state
-            .as_ref()
-            .zip(new.state.as_ref())
-            .is_some_and(|(old, new)| !could_be_same(old, new))
+        if let (Some(then), Some(now)) = (&old.state, &new.state)
+            && !could_be_same(then, now)
         {
             selection.diagnostics.push(state_moved(old, new));
         }
@@ -183,7 +178,9 @@ fn destroy_order(base: &Discovery) -> Vec<&Unit> {
         let mut next = Vec::new();
         for upstream in ready.iter().flat_map(|unit| upstreams(&base.units[*unit])) {
             dependents[upstream] -= 1;
-            next.extend((dependents[upstream] == 0).then_some(upstream));
+            if dependents[upstream] == 0 {
+                next.push(upstream);
+            }
         }
         next.sort_unstable();
         order.extend(std::mem::replace(&mut ready, next));

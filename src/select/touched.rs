@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::config;
-use crate::discover::{Changes, Discovery, LOCK_FILE, Settings, atlantis, is_markdown};
+use crate::discover::{Changes, Discovery, LOCK_FILE, SettingsDigest, atlantis, is_markdown};
 use crate::model::{BackendSetting, Input, InputRole, Reason, RepoPath, Target, Unit, VersionPin};
 
 pub struct Matcher<'a> {
@@ -30,8 +30,8 @@ impl<'a> Matcher<'a> {
     /// `earlier` is the same unit at the base. `root` holds atlantis.yaml.
     pub fn reasons(
         &mut self,
-        (unit, settings): (&Unit, &Settings),
-        earlier: Option<(&Unit, &Settings)>,
+        (unit, settings): (&Unit, &SettingsDigest),
+        earlier: Option<(&Unit, &SettingsDigest)>,
         root: &RepoPath,
     ) -> Vec<Reason> {
         let Some((old_unit, old)) = earlier else {
@@ -46,7 +46,7 @@ impl<'a> Matcher<'a> {
         let counts = |input: &&Input| {
             input.role != InputRole::Version && (input.role != InputRole::Stack || stack_differs)
         };
-        // The base's inputs add only what was deleted and so is no longer looked for.
+        // A deleted var file, backend file or link is an input only at the base.
         let deleted = old_unit.inputs.iter().filter(|input| {
             matches!(input.role, InputRole::VarFile | InputRole::BackendConfig | InputRole::Symlink)
         });
@@ -55,16 +55,12 @@ impl<'a> Matcher<'a> {
             self.changed_pin(&old.pins, &settings.pins, old_unit.engine != unit.engine)
                 .map(|path| Reason::File { path, role: InputRole::Version, at: None, others: 0 }),
         );
-        let files = [
-            (old.config != settings.config, RepoPath::root().child(config::FILE_NAME)),
-            (old.atlantis != settings.atlantis, root.child(atlantis::FILE_NAME)),
-        ];
-        reasons.extend(
-            files
-                .into_iter()
-                .filter(|(differs, _)| *differs)
-                .map(|(_, path)| Reason::Settings { path }),
-        );
+        if old.config != settings.config {
+            reasons.push(Reason::Settings { path: RepoPath::root().child(config::FILE_NAME) });
+        }
+        if old.atlantis != settings.atlantis {
+            reasons.push(Reason::Settings { path: root.child(atlantis::FILE_NAME) });
+        }
         reasons
     }
 
@@ -94,7 +90,7 @@ impl<'a> Matcher<'a> {
         reasons.collect()
     }
 
-    /// Some files count only through an input that names them.
+    /// Lock files, settings and a variant's var files count only through an input that names them.
     fn may_own(&self, unit: &Unit, path: &RepoPath) -> bool {
         let is_special =
             [LOCK_FILE, config::FILE_NAME, atlantis::FILE_NAME].contains(&path.file_name());

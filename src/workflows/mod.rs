@@ -2,6 +2,7 @@
 
 mod depth;
 mod document;
+mod file;
 mod render;
 mod settings;
 
@@ -10,49 +11,13 @@ use std::collections::BTreeMap;
 use crate::config::Config;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::discover::Discovery;
-use crate::model::{Location, RepoPath};
+use crate::model::Location;
 use crate::tree::Tree;
 
 pub use depth::Depth;
 use document::Document;
+pub use file::File;
 pub use settings::{ActionRef, MAX_WAVES, Settings, Workflow};
-
-/// One of the generated files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum File {
-    Plan,
-    Apply,
-    /// The part of the apply workflow that is run once for each stage.
-    Stage,
-    Drift,
-}
-
-impl File {
-    pub const ALL: [Self; 4] = [Self::Plan, Self::Apply, Self::Stage, Self::Drift];
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Plan => "plan",
-            Self::Apply => "apply",
-            Self::Stage => "stage",
-            Self::Drift => "drift",
-        }
-    }
-
-    pub fn path(self) -> RepoPath {
-        RepoPath::root().child(&format!(".github/workflows/tfripple-{}.yml", self.name()))
-    }
-
-    fn is_wanted(self, settings: &Settings) -> bool {
-        let has = |workflow| settings.workflows.contains(&workflow);
-        match self {
-            Self::Plan => has(Workflow::Plan),
-            Self::Apply => has(Workflow::Apply),
-            Self::Stage => has(Workflow::Apply) && !settings.single_job,
-            Self::Drift => has(Workflow::Drift),
-        }
-    }
-}
 
 /// The files as they are now.
 pub struct Existing(BTreeMap<File, Document>);

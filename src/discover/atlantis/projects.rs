@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::workflow::{self, Steps};
 use super::{Atlantis, Project, WhenModified};
 use crate::config::Globs;
-use crate::config::document::{Document, Read, Section};
+use crate::config::document::{Read, Section, YamlFile};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Engine, RepoPath, VersionPin};
 use crate::tree::Tree;
@@ -24,7 +24,7 @@ const PROJECT_KEYS: &str = "name branch dir workspace workflow terraform_distrib
 /// The most that the projects may weigh, with a glob counted once for each of its directories.
 const MAX_SIZE: usize = 2_000_000;
 
-pub fn read(tree: &Tree, file: &Document, node: &Node) -> Read<Atlantis> {
+pub fn read(tree: &Tree, file: &YamlFile, node: &Node) -> Read<Atlantis> {
     let top = file.section(node, "the file", &FILE_KEYS.split(' ').collect::<Vec<_>>())?;
     let version = |node: &Node| node.as_integer().filter(|version| matches!(version, 2 | 3));
     if top.typed("version", "2 or 3", version)?.is_none() {

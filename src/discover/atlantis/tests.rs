@@ -1,6 +1,7 @@
 use super::*;
 use crate::config::{Globs, Written};
 use crate::model::PathMatcher;
+use crate::model::{BackendSetting, Engine, Location};
 
 fn path(text: &str) -> RepoPath {
     RepoPath::new(text).unwrap()

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashSet;
 
 use super::cover::Cover;
-use super::rule::{Rule, Unknown};
+use super::rule::{DraftRule, Unknown};
 use super::var_files::rule_for;
 use crate::config::Config;
 use crate::diagnostic::{Code, Diagnostic, some_of};
@@ -33,7 +33,7 @@ pub struct Advice {
     pub finding: Diagnostic,
     /// The rule's `match`.
     pub globs: Vec<String>,
-    pub rule: Rule,
+    pub rule: DraftRule,
 }
 
 /// What a tree has in doubt, besides each unit's own `doubts`.
@@ -94,7 +94,7 @@ impl Doubted {
         all: &[Unit],
         is_changed: &dyn Fn(&RepoPath) -> bool,
     ) -> Vec<Advice> {
-        let mut by_var_files = BTreeMap::<Rule, Vec<&Unit>>::new();
+        let mut by_var_files = BTreeMap::<DraftRule, Vec<&Unit>>::new();
         let mut by_variable = BTreeMap::<&str, Vec<&Unit>>::new();
         let mut by_key = BTreeMap::<&str, Vec<&Unit>>::new();
         let mut in_workspaces = Vec::new();
@@ -103,8 +103,8 @@ impl Doubted {
             let is_heard = |code| !self.silenced.contains(&(unit.id.clone(), code));
             let mut makes_variants = false;
             if !doubts.unused_var_files.is_empty() && is_heard(Code::UnusedVarFile) {
-                let rule;
-                (rule, makes_variants) = rule_for(unit);
+                let rule = rule_for(unit);
+                makes_variants = rule.makes_variants();
                 by_var_files.entry(rule).or_default().push(unit);
             }
             if doubts.workspace_use.is_some() && !makes_variants && is_heard(Code::UnnamedWorkspace)
@@ -126,7 +126,7 @@ impl Doubted {
             }
         }
         let cover = Cover::new(all);
-        let advise = |(finding, rule): (Diagnostic, Rule), units: &[&Unit]| {
+        let advise = |(finding, rule): (Diagnostic, DraftRule), units: &[&Unit]| {
             // A variable goes only to the units that declare it, so its rule may match others.
             let globs = cover.globs(units, finding.code == Code::UnsetVariable);
             let mut remedy = rule.as_remedy(&globs);
@@ -186,11 +186,11 @@ fn unused_var_files(units: &[&Unit], is_changed: &dyn Fn(&RepoPath) -> bool) -> 
     Diagnostic { path, ..Diagnostic::warning(Code::UnusedVarFile, message) }
 }
 
-fn only_unknown(what: String, example: String) -> Rule {
-    Rule { settings: Vec::new(), unknowns: vec![Unknown { what, example }] }
+fn only_unknown(what: String, example: String) -> DraftRule {
+    DraftRule { settings: Vec::new(), unknowns: vec![Unknown { what, example }] }
 }
 
-fn unnamed_workspace(at: &Location) -> (Diagnostic, Rule) {
+fn unnamed_workspace(at: &Location) -> (Diagnostic, DraftRule) {
     let message = "the code reads `terraform.workspace`, but nothing names its workspaces, so it \
                    would run in `default`";
     let what = "the names that `terraform workspace list` shows";
@@ -198,7 +198,7 @@ fn unnamed_workspace(at: &Location) -> (Diagnostic, Rule) {
     (Diagnostic::warning(Code::UnnamedWorkspace, message).at(at), rule)
 }
 
-fn missing_key(key: &str, unit: &Unit) -> (Diagnostic, Rule) {
+fn missing_key(key: &str, unit: &Unit) -> (Diagnostic, DraftRule) {
     let message = format!("the backend has no `{key}`, and nothing in the repository gives it one");
     let file = if unit.variant.is_some() { "{variant}" } else { "terraform" };
     let example = format!("backend_config: [\"{key}={{dir}}/{file}.tfstate\"]");
@@ -206,7 +206,7 @@ fn missing_key(key: &str, unit: &Unit) -> (Diagnostic, Rule) {
     (Diagnostic::note(Code::MissingBackendKey, message).at(&unit.declared_at), rule)
 }
 
-fn unset_variables(names: &[&str], unit: &Unit) -> (Diagnostic, Rule) {
+fn unset_variables(names: &[&str], unit: &Unit) -> (Diagnostic, DraftRule) {
     let listed = ticked(names.iter().copied());
     let noun = if names.len() == 1 { "variable" } else { "variables" };
     let message =

@@ -12,17 +12,17 @@ const FEW: usize = 8;
 
 pub struct Cover<'a> {
     all: &'a [Unit],
-    totals: OnceCell<Counts<'a>>,
+    totals: OnceCell<UnitCounts<'a>>,
 }
 
 /// How many units each directory has.
 #[derive(Default)]
-struct Counts<'a> {
+struct UnitCounts<'a> {
     within: FxHashMap<&'a str, usize>,
     at_or_below: FxHashMap<&'a str, usize>,
 }
 
-impl<'a> Counts<'a> {
+impl<'a> UnitCounts<'a> {
     fn of(units: impl Iterator<Item = &'a Unit>) -> Self {
         let mut counts = Self::default();
         for unit in units {
@@ -62,8 +62,8 @@ impl<'a> Cover<'a> {
 
     /// `live/**` where every unit below `live` is chosen; else directories, or else ids.
     fn exact(&self, chosen: &[&Unit]) -> Vec<String> {
-        let totals = self.totals.get_or_init(|| Counts::of(self.all.iter()));
-        let counts = Counts::of(chosen.iter().copied());
+        let totals = self.totals.get_or_init(|| UnitCounts::of(self.all.iter()));
+        let counts = UnitCounts::of(chosen.iter().copied());
         let glob = |unit: &&Unit| {
             let own = counts.within[unit.dir.as_str()];
             let is_whole =

@@ -5,7 +5,7 @@ const MAX_REMEDY_GLOBS: usize = 20;
 
 /// The keys of a rule besides `match`, each as `key: value`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Rule {
+pub struct DraftRule {
     /// What the repository shows.
     pub settings: Vec<String>,
     pub unknowns: Vec<Unknown>,
@@ -20,7 +20,12 @@ pub struct Unknown {
     pub example: String,
 }
 
-impl Rule {
+impl DraftRule {
+    /// Such a rule speaks of the workspace or the state's key too.
+    pub fn makes_variants(&self) -> bool {
+        self.settings.iter().any(|setting| setting.starts_with("variants:"))
+    }
+
     /// One sentence that holds the rule on one line.
     pub fn as_remedy(&self, globs: &[String]) -> String {
         let shown = one_or_list(&globs[..globs.len().min(MAX_REMEDY_GLOBS)]);

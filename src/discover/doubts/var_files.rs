@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::rule::{Rule, Unknown, list, quoted};
+use super::rule::{DraftRule, Unknown, list, quoted};
 use crate::model::{RepoPath, Unit, is_variant_name};
 
 /// A file of one of these names takes its environment from its folder.
@@ -32,8 +32,7 @@ pub fn name_and_pattern(path: &RepoPath) -> (Option<&str>, String) {
     (Some(name), dir.child(&file).to_string())
 }
 
-/// The rule, and whether it makes variants and so speaks of the workspace and the key too.
-pub fn rule_for(unit: &Unit) -> (Rule, bool) {
+pub fn rule_for(unit: &Unit) -> DraftRule {
     let files = &unit.doubts.unused_var_files;
     let from_unit = |path: &str| match path.strip_prefix(&format!("{}/", unit.dir)) {
         Some(rest) => rest.to_owned(),
@@ -53,7 +52,7 @@ pub fn rule_for(unit: &Unit) -> (Rule, bool) {
     let is_the_variants =
         unit.variant.is_some() && names.iter().copied().eq(unit.variant.as_deref());
     let makes_variants = unit.variant.is_none() && names.len() > 1 && is_regular;
-    let mut rule = Rule::default();
+    let mut rule = DraftRule::default();
     if !makes_variants && !is_the_variants {
         let setting = format!("var_files: {}", list(files.iter().map(|it| from_unit(it.as_str()))));
         if names.len() > 1 || (unit.variant.is_some() && !names.is_empty()) {
@@ -62,7 +61,7 @@ pub fn rule_for(unit: &Unit) -> (Rule, bool) {
         } else {
             rule.settings.push(setting);
         }
-        return (rule, false);
+        return rule;
     }
     if makes_variants {
         // A pattern would make a variant of `common.tfvars` too.
@@ -75,10 +74,10 @@ pub fn rule_for(unit: &Unit) -> (Rule, bool) {
     if makes_variants {
         tell_states_apart(unit, &mut rule);
     }
-    (rule, makes_variants)
+    rule
 }
 
-fn tell_states_apart(unit: &Unit, rule: &mut Rule) {
+fn tell_states_apart(unit: &Unit, rule: &mut DraftRule) {
     let in_workspaces = "workspace: \"{variant}\"";
     let unknown = if unit.doubts.workspace_use.is_some() {
         rule.settings.push(in_workspaces.into());

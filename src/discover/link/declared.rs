@@ -5,7 +5,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::discover::atlantis::WhenModified;
 use crate::discover::layout::is_configuration;
 use crate::discover::reading::{Place, fits};
-use crate::discover::terragrunt::{Dependency, unknown_edges};
+use crate::discover::terragrunt::{DependencyBlock, unknown_edges};
 use crate::discover::terramate;
 use crate::model::{EdgeKind, EdgeSource, InputRole, Location, PathMatcher, RepoPath, Wrapper};
 
@@ -48,7 +48,7 @@ impl Links<'_> {
         }
     }
 
-    fn units_at(&mut self, place: &Place, dependency: &Dependency) -> Vec<usize> {
+    fn units_at(&mut self, place: &Place, dependency: &DependencyBlock) -> Vec<usize> {
         let is_sole = dependency.places.len() == 1;
         let (found, doubt): (Vec<usize>, _) = match place {
             Place::Inside(dir) => {
@@ -151,12 +151,9 @@ impl Links<'_> {
                         .filter(|path| is_configuration(path.file_name()))
                         .any(|path| patterns.matches(path))
             };
-            for upstream in dirs
-                .into_iter()
-                .filter(is_watched)
-                .flat_map(|dir| self.in_dir(dir))
-                .collect::<Vec<_>>()
-            {
+            let watched = dirs.into_iter().filter(is_watched);
+            let upstreams: Vec<_> = watched.flat_map(|dir| self.in_dir(dir)).collect();
+            for upstream in upstreams {
                 let id = &self.linker.unit(upstream).id;
                 if self.edges.iter().all(|edge| {
                     edge.upstream != *id || edge.source != EdgeSource::AtlantisWhenModified

@@ -9,13 +9,13 @@ use crate::config::spellings;
 use crate::diagnostic::Diagnostic;
 use crate::discover::candidate::Candidate;
 use crate::discover::layout::{STACK_DIR, strictly_below};
-use crate::discover::reading::{Context, GlobMatcher};
+use crate::discover::reading::{GlobMatcher, TreeContext};
 use crate::discover::variants::Filled;
 use crate::model::{Edge, EdgeKind, EdgeSource, Location, PathMatcher, Reader, RepoPath, Unit};
 
 /// A unit is known by its position in `all`.
 pub struct Linker<'a> {
-    pub context: &'a Context<'a>,
+    pub context: &'a TreeContext<'a>,
     /// Sorted by id.
     pub all: &'a [Arc<Candidate>],
     pub by_dir: FxHashMap<&'a RepoPath, Vec<usize>>,
@@ -23,7 +23,7 @@ pub struct Linker<'a> {
 }
 
 impl<'a> Linker<'a> {
-    pub fn new(context: &'a Context<'a>, all: &'a [Arc<Candidate>]) -> Self {
+    pub fn new(context: &'a TreeContext<'a>, all: &'a [Arc<Candidate>]) -> Self {
         let mut linker =
             Self { context, all, by_dir: FxHashMap::default(), by_project: FxHashMap::default() };
         for (position, candidate) in all.iter().enumerate() {

@@ -15,7 +15,7 @@ use rayon::prelude::*;
 
 use super::candidate::Candidate;
 use super::doubts::StrayVarFile;
-use super::reading::{Context, Probe};
+use super::reading::{Probe, TreeContext};
 use super::terramate;
 use crate::diagnostic::Diagnostic;
 use crate::hcl::Budget;
@@ -33,7 +33,7 @@ pub struct Linked {
 }
 
 /// `all` is sorted by id.
-pub fn link<'a>(context: &'a Context<'a>, all: &'a [Arc<Candidate>]) -> Linked {
+pub fn link<'a>(context: &'a TreeContext<'a>, all: &'a [Arc<Candidate>]) -> Linked {
     let (linker, states) = (Linker::new(context, all), States::of(all));
     let order = terramate::order(&Probe::new(context, &Budget::default(), &[]));
     let (mut units, found): (Vec<_>, Vec<_>) =

@@ -148,7 +148,8 @@ impl Links<'_> {
             && self.is_one_directory(&writers)
             && reader.addresses.iter().any(|address| !address.is_known())
         {
-            // The variants of one directory share their code, so preferring the reader's own environment misses no change to that.
+            // Of `vpc:dev` and `vpc:prod`, the reader `app:dev` takes the first. The two share their
+            // code, so no change to that code is missed.
             let store = |candidate: &Candidate| {
                 candidate
                     .unit
@@ -194,7 +195,9 @@ impl Links<'_> {
         } else if kept.len() > 1 {
             let mut names: Vec<_> =
                 kept.iter().take(10).map(|(unit, _)| all[*unit].unit.id.to_string()).collect();
-            names.extend((kept.len() > 10).then(|| format!("and {} more", kept.len() - 10)));
+            if kept.len() > 10 {
+                names.push(format!("and {} more", kept.len() - 10));
+            }
             let message = format!(
                 "`{}` is ambiguous, so a change to any of these selects it: {}",
                 reader.name,

@@ -27,7 +27,7 @@ pub struct Library {
 }
 
 /// One tree, and what has been worked out about it so far.
-pub struct Context<'a> {
+pub struct TreeContext<'a> {
     pub tree: &'a Tree,
     pub config: &'a Config,
     pub library: &'a Library,
@@ -37,7 +37,7 @@ pub struct Context<'a> {
     pub pins: Cache<RepoPath, Pins>,
 }
 
-impl<'a> Context<'a> {
+impl<'a> TreeContext<'a> {
     pub fn new(tree: &'a Tree, config: &'a Config, library: &'a Library) -> Self {
         Self {
             tree,

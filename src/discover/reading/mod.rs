@@ -3,14 +3,17 @@
 mod cache;
 mod context;
 mod functions;
+mod log;
 mod mentions;
 mod patterns;
 mod place;
 mod probe;
 
-pub use context::{Context, Library};
+pub use cache::Cache;
+pub use context::{Library, TreeContext};
 pub use functions::call_file_function;
+pub use log::Log;
 pub use mentions::record_paths;
 pub use patterns::{GlobMatcher, fits};
 pub use place::{CHECKOUT, Place, absolute, locate, without_checkout};
-pub use probe::{Log, Mount, Probe};
+pub use probe::{Mount, Probe};

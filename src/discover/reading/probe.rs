@@ -4,19 +4,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::log::Log;
 use super::patterns::{GlobMatcher, Wildcard, fits};
-use super::{Context, Place, locate};
+use super::{Place, TreeContext, locate};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::hcl::{self, Budget, Document, JsonKind, SyntaxError, Value};
 use crate::model::{Input, InputRole, Location, PathMatcher, RepoPath, Target};
 use crate::tree::{ContentId, ReadError};
-
-/// What an evaluation looked at, and the faults that it met.
-#[derive(Clone, Debug, Default)]
-pub struct Log {
-    pub inputs: Vec<Input>,
-    pub diagnostics: Vec<Diagnostic>,
-}
 
 /// A directory that a Terragrunt stack generates, and the one that it is copied from.
 #[derive(Clone, Debug)]
@@ -27,7 +21,7 @@ pub struct Mount {
 
 /// The tree as one unit sees it. Every look at it becomes an input.
 pub struct Probe<'a> {
-    pub context: &'a Context<'a>,
+    pub context: &'a TreeContext<'a>,
     pub budget: &'a Budget,
     /// Outermost first.
     pub mounts: &'a [Mount],
@@ -38,7 +32,7 @@ pub struct Probe<'a> {
 }
 
 impl<'a> Probe<'a> {
-    pub fn new(context: &'a Context<'a>, budget: &'a Budget, mounts: &'a [Mount]) -> Self {
+    pub fn new(context: &'a TreeContext<'a>, budget: &'a Budget, mounts: &'a [Mount]) -> Self {
         let (log, recorded) = Default::default();
         Self { context, budget, mounts, env: const { &BTreeMap::new() }, log, recorded }
     }
@@ -148,8 +142,8 @@ impl<'a> Probe<'a> {
 
     /// Records what a setting says that the unit depends on: a glob, or a path and all below it.
     pub fn watch(&self, base: &RepoPath, text: &str, is_glob: bool, at: &Location) {
-        if !is_glob {
-            base.join(text).inspect(|path| self.below(path, InputRole::Watch, Some(at)));
+        if let Some(path) = base.join(text).filter(|_| !is_glob) {
+            self.below(&path, InputRole::Watch, Some(at));
         } else if let Some(matcher) = GlobMatcher::new(&self.context.library.globs, base, text) {
             self.pattern(&matcher.dir().clone(), Arc::new(matcher), InputRole::Watch, at);
         }
@@ -248,16 +242,15 @@ impl<'a> Probe<'a> {
 
     pub fn report_syntax(&self, path: &RepoPath, error: Option<&SyntaxError>) {
         let Some(error) = error else { return };
-        let (code, what, remedy) = match error.is_limit {
-            true => (Code::LimitExceeded, "is past a limit", "split or simplify the file"),
-            false => (
-                Code::ParseError,
-                "does not parse",
-                "correct the syntax; until then, some of its inputs and edges are not seen",
-            ),
+        let SyntaxError { line, message, is_limit } = error;
+        let diagnostic = if *is_limit {
+            Diagnostic::error(Code::LimitExceeded, format!("the file is past a limit: {message}"))
+                .remedy("split or simplify the file")
+        } else {
+            Diagnostic::error(Code::ParseError, format!("the file does not parse: {message}"))
+                .remedy("correct the syntax; until then, some of its inputs and edges are not seen")
         };
-        let diagnostic = Diagnostic::error(code, format!("the file {what}: {}", error.message));
-        self.report(diagnostic.at(&Location::new(path, error.line)).remedy(remedy));
+        self.report(diagnostic.at(&Location::new(path, *line)));
     }
 }
 

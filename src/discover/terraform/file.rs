@@ -1,10 +1,11 @@
 use std::sync::Arc;
 
 use super::providers::{ProviderUse, provider_uses};
-use super::sites::{Site, sites_in};
+use super::sites::{Site, is_state_reader, sites_in};
 use super::uses::{OutputUse, output_uses};
-use crate::hcl::syntax::{Attribute, Block, Body, Expr};
+use crate::hcl::syntax::{Attribute, Block, Body, Expr, Name};
 use crate::hcl::{Document, SyntaxError};
+use crate::model::{Location, RepoPath};
 
 /// The parts of one `.tf` file that detection needs. Resources, the bulk of most, are dropped.
 #[derive(Debug, Default)]
@@ -21,14 +22,6 @@ pub struct CodeFile {
     pub workspace_line: Option<u32>,
     pub configures_provider: bool,
     pub has_resources: bool,
-}
-
-pub fn is_state_reader(block: &Block) -> bool {
-    block.kind == "data"
-        && block
-            .labels
-            .first()
-            .is_some_and(|kind| kind == "terraform_remote_state" || kind == "tfe_outputs")
 }
 
 fn workspace_line(body: &Body) -> Option<u32> {
@@ -94,5 +87,50 @@ impl CodeFile {
                 .for_each(|inner| self.keep(inner)),
             _ => {}
         }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct ModuleFile {
+    /// Its name in the module's directory.
+    pub name: Name,
+    /// Where its text is: a symlink's target, or the file that generates it.
+    pub path: RepoPath,
+    /// The line of the `generate` block that makes it.
+    pub generated_on: Option<u32>,
+    pub code: Arc<CodeFile>,
+}
+
+/// A block and the file that holds it.
+#[derive(Clone, Debug)]
+pub struct Declared<T> {
+    pub path: RepoPath,
+    pub item: Arc<T>,
+    pub(super) generated_on: Option<u32>,
+}
+
+impl<T> Declared<T> {
+    pub fn at(&self, line: u32) -> Location {
+        Location::new(&self.path, self.generated_on.unwrap_or(line))
+    }
+}
+
+impl ModuleFile {
+    pub(super) fn declare<T>(&self, item: &Arc<T>) -> Declared<T> {
+        Declared { path: self.path.clone(), item: item.clone(), generated_on: self.generated_on }
+    }
+
+    fn native_name(&self) -> &str {
+        self.name.strip_suffix(".json").unwrap_or(&self.name)
+    }
+
+    pub(super) fn is_tofu(&self) -> bool {
+        self.native_name().ends_with(".tofu")
+    }
+
+    pub(super) fn is_override(&self) -> bool {
+        self.native_name()
+            .rsplit_once('.')
+            .is_some_and(|(stem, _)| stem == "override" || stem.ends_with("_override"))
     }
 }

@@ -1,6 +1,7 @@
 //! Terraform and OpenTofu code: what a root module calls, reads and writes.
 
 mod file;
+mod load;
 mod module;
 mod providers;
 mod relays;
@@ -11,8 +12,9 @@ mod uses;
 mod variables;
 mod walk;
 
-pub use file::CodeFile;
-pub use module::{Module, ModuleFile, load_module};
+pub use file::{CodeFile, ModuleFile};
+pub use load::load_module;
+pub use module::Module;
 pub use relays::{Origin, input_origins};
 pub use scope::Root;
 pub use source::{missing_module, module_dirs};

@@ -3,40 +3,14 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::CodeFile;
+use super::file::{Declared, ModuleFile};
 use super::providers::provider_needs;
 use super::relays::{Origin, output_origins};
 use super::uses::OutputUse;
-use crate::discover::layout::is_code;
-use crate::discover::reading::{Log, Probe};
+use crate::discover::reading::Log;
+use crate::hcl::Value;
 use crate::hcl::syntax::{Attribute, Block, Expr, Name};
-use crate::hcl::{Budget, JsonKind, Value};
 use crate::model::{Location, OutputDecl, ProviderNeed, RepoPath, VersionPin};
-
-#[derive(Clone, Debug)]
-pub struct ModuleFile {
-    /// Its name in the module's directory.
-    pub name: Name,
-    /// Where its text is: a symlink's target, or the file that generates it.
-    pub path: RepoPath,
-    /// The line of the `generate` block that makes it.
-    pub generated_on: Option<u32>,
-    pub code: Arc<CodeFile>,
-}
-
-/// A block and the file that holds it.
-#[derive(Clone, Debug)]
-pub struct Declared<T> {
-    pub path: RepoPath,
-    pub item: Arc<T>,
-    generated_on: Option<u32>,
-}
-
-impl<T> Declared<T> {
-    pub fn at(&self, line: u32) -> Location {
-        Location::new(&self.path, self.generated_on.unwrap_or(line))
-    }
-}
 
 /// The code of one directory, with override files merged in.
 #[derive(Debug, Default)]
@@ -44,7 +18,7 @@ pub struct Module {
     pub files: Vec<ModuleFile>,
     pub log: Log,
     pub locals: FxHashMap<Name, Declared<Attribute>>,
-    pub variables: FxHashMap<Name, Declared<Block>>,
+    pub variables: BTreeMap<Name, Declared<Block>>,
     pub outputs: BTreeMap<Name, Declared<Block>>,
     pub calls: BTreeMap<Name, Declared<Block>>,
     pub readers: BTreeMap<Box<[Name]>, Declared<Block>>,
@@ -55,29 +29,8 @@ pub struct Module {
     pub required_versions: Vec<VersionPin>,
 }
 
-/// The module in the directory at a real path. Its log is for the caller to replay.
-pub fn load_module(probe: &Probe, dir: &RepoPath) -> Arc<Module> {
-    let context = probe.context;
-    context.modules.get_or_make(dir, || {
-        let budget = Budget::default();
-        let probe = Probe::new(context, &budget, &[]);
-        let paths = context.tree.directory(dir).into_iter().flat_map(|listing| &listing.files);
-        let files = paths.filter(|path| is_code(path.file_name())).filter_map(|path| {
-            let real = probe.real(path, None).filter(|real| context.tree.entry(real).is_some())?;
-            let json = path.as_str().ends_with(".json").then_some(JsonKind::Code);
-            let summarise = || Arc::new(CodeFile::new(probe.parse(&real, json)));
-            let code =
-                context.library.code.get_or_make(&(probe.content_id(&real), json), summarise);
-            probe.report_syntax(&real, code.error.as_ref());
-            Some(ModuleFile { name: path.file_name().into(), path: real, generated_on: None, code })
-        });
-        let module = Module::new(files.collect());
-        Arc::new(Module { log: probe.finish(), ..module })
-    })
-}
-
 impl Module {
-    fn new(mut files: Vec<ModuleFile>) -> Self {
+    pub(super) fn new(mut files: Vec<ModuleFile>) -> Self {
         // Later files win: OpenTofu's over Terraform's, and overrides over both.
         files.sort_by_key(|file| (file.is_override(), file.is_tofu()));
         let mut module = Self::default();
@@ -94,7 +47,7 @@ impl Module {
         module.providers = provider_needs(
             files.iter().map(|file| (&file.path, &file.code.providers[..], file.generated_on)),
         );
-        module.output_origins = output_origins(&module);
+        module.output_origins = output_origins(&module.outputs, &module.locals);
         Self { files, ..module }
     }
 
@@ -110,26 +63,11 @@ impl Module {
         }
         for block in &file.code.blocks {
             let name = Name::from(block.name());
-            let merged = |earlier: Option<&Declared<Block>>| match earlier
-                .filter(|_| file.is_override())
-            {
-                Some(earlier) => {
-                    Declared { item: Arc::new(overridden(&earlier.item, block)), ..earlier.clone() }
-                }
-                None => file.declare(block),
-            };
             match block.kind.as_str() {
-                "variable" => {
-                    drop(self.variables.insert(name.clone(), merged(self.variables.get(&name))))
-                }
-                "output" => {
-                    drop(self.outputs.insert(name.clone(), merged(self.outputs.get(&name))))
-                }
-                "module" => drop(self.calls.insert(name.clone(), merged(self.calls.get(&name)))),
-                "data" => drop(
-                    self.readers
-                        .insert(block.labels.clone(), merged(self.readers.get(&block.labels))),
-                ),
+                "variable" => declare(&mut self.variables, name, file, block),
+                "output" => declare(&mut self.outputs, name, file, block),
+                "module" => declare(&mut self.calls, name, file, block),
+                "data" => declare(&mut self.readers, block.labels.clone(), file, block),
                 _ => self.backend = Some(file.declare(block)),
             }
         }
@@ -179,23 +117,17 @@ impl Module {
     }
 }
 
-impl ModuleFile {
-    fn declare<T>(&self, item: &Arc<T>) -> Declared<T> {
-        Declared { path: self.path.clone(), item: item.clone(), generated_on: self.generated_on }
-    }
-
-    fn native_name(&self) -> &str {
-        self.name.strip_suffix(".json").unwrap_or(&self.name)
-    }
-
-    fn is_tofu(&self) -> bool {
-        self.native_name().ends_with(".tofu")
-    }
-
-    fn is_override(&self) -> bool {
-        self.native_name()
-            .rsplit_once('.')
-            .is_some_and(|(stem, _)| stem == "override" || stem.ends_with("_override"))
+/// Enters `block` under `key`. In an override file, it is merged into the block that is there.
+fn declare<K: Ord>(
+    blocks: &mut BTreeMap<K, Declared<Block>>,
+    key: K,
+    file: &ModuleFile,
+    block: &Arc<Block>,
+) {
+    if let Some(earlier) = blocks.get_mut(&key).filter(|_| file.is_override()) {
+        earlier.item = Arc::new(overridden(&earlier.item, block));
+    } else {
+        blocks.insert(key, file.declare(block));
     }
 }
 

@@ -1,10 +1,12 @@
 //! Outputs that pass on a value from another state, which loses its sensitive mark on the way.
 
-use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
 
-use super::module::Module;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::file::Declared;
 use super::uses::{OutputUse, Part, UseKind, outputs_object, uses_in};
-use crate::hcl::syntax::{Expr, Name};
+use crate::hcl::syntax::{Attribute, Block, Expr, Name};
 
 /// Where part of an output's value comes from.
 #[derive(Clone, Debug)]
@@ -14,9 +16,12 @@ pub enum Origin {
 }
 
 /// Each output with what its expression draws on, directly or through locals.
-pub fn output_origins(module: &Module) -> Vec<(Name, Origin)> {
+pub fn output_origins(
+    outputs: &BTreeMap<Name, Declared<Block>>,
+    locals: &FxHashMap<Name, Declared<Attribute>>,
+) -> Vec<(Name, Origin)> {
     let mut origins = Vec::new();
-    for (name, output) in &module.outputs {
+    for (name, output) in outputs {
         let mut pending: Vec<&Expr> =
             output.item.body.attribute("value").map(|value| &value.value).into_iter().collect();
         let mut seen = FxHashSet::default();
@@ -25,8 +30,7 @@ pub fn output_origins(module: &Module) -> Vec<(Name, Origin)> {
                 origins.push((name.clone(), Origin::Variable(variable.into())))
             });
             for used in uses_in(expr) {
-                let local = module
-                    .locals
+                let local = locals
                     .get(&used.block)
                     .filter(|_| used.kind == UseKind::Local)
                     .map(|local| &local.item.value);
@@ -38,7 +42,8 @@ pub fn output_origins(module: &Module) -> Vec<(Name, Origin)> {
                         name.clone(),
                         Origin::State(OutputUse { part: used.part, ..whole }),
                     )),
-                    (Some(local), None) => pending.extend(seen.insert(used.block).then_some(local)),
+                    (Some(local), None) if seen.insert(used.block.clone()) => pending.push(local),
+                    (Some(_), None) => {}
                     (None, None) => origins.push((name.clone(), Origin::State(used))),
                 }
             }
@@ -50,8 +55,9 @@ pub fn output_origins(module: &Module) -> Vec<(Name, Origin)> {
 fn variables_in(expr: &Expr, found: &mut impl FnMut(&str)) {
     if let Expr::Reference(reference) = expr
         && reference.root == "var"
+        && let Some(name) = reference.field(0)
     {
-        reference.field(0).inspect(|name| found(name));
+        found(name);
     }
     expr.each_child(&mut |child| variables_in(child, found));
 }

@@ -3,7 +3,9 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use super::module::{Declared, Module, load_module};
+use super::file::Declared;
+use super::load::load_module;
+use super::module::Module;
 use super::sites::repeat_of;
 use super::variables::{VariableSources, with_optional_fields};
 use crate::discover::reading::{Place, Probe, absolute, call_file_function, locate};
@@ -39,7 +41,7 @@ pub enum Trust {
 }
 
 /// One evaluation of a root module.
-pub struct Run<'a> {
+pub struct RootEvaluation<'a> {
     pub probe: &'a Probe<'a>,
     pub root: &'a Root<'a>,
     pub trust: Trust,
@@ -54,7 +56,7 @@ pub struct Used {
     pub side_file: bool,
 }
 
-impl Run<'_> {
+impl RootEvaluation<'_> {
     /// The unit's own file that Terragrunt copies to `path`, if there is one.
     fn copied_in(&self, path: &Value, at: &Location) -> Option<RepoPath> {
         let Root { dir, overlay, .. } = self.root;
@@ -74,7 +76,7 @@ pub struct Caller<'a> {
 }
 
 pub struct Instance<'a> {
-    pub run: &'a Run<'a>,
+    pub run: &'a RootEvaluation<'a>,
     pub dir: RepoPath,
     pub module: Arc<Module>,
     caller: Option<Caller<'a>>,
@@ -91,7 +93,7 @@ pub struct Repetition {
 
 impl<'a> Instance<'a> {
     pub fn new(
-        run: &'a Run<'a>,
+        run: &'a RootEvaluation<'a>,
         dir: RepoPath,
         module: &Arc<Module>,
         caller: Option<Caller<'a>>,
@@ -250,13 +252,8 @@ impl Scope for FileScope<'_> {
                 root.workspace.map_or(Value::Unknown, Value::text)
             }
             ("module", Some(call)) => {
-                return (
-                    reference
-                        .field(1)
-                        .and_then(|name| instance.output(call, name))
-                        .unwrap_or(Value::Unknown),
-                    2,
-                );
+                let output = reference.field(1).and_then(|name| instance.output(call, name));
+                return (output.unwrap_or(Value::Unknown), 2);
             }
             _ => Value::Unknown,
         };
@@ -271,13 +268,7 @@ impl Scope for FileScope<'_> {
             .filter(|_| name.contains("file"))
             .and_then(|path| run.copied_in(path, &at));
         let copied = copied.map(|path| [&[absolute(&path)], &args[1..]].concat());
-        call_file_function(
-            run.probe,
-            self,
-            run.root.dir,
-            &at,
-            name,
-            copied.as_deref().unwrap_or(args),
-        )
+        let args = copied.as_deref().unwrap_or(args);
+        call_file_function(run.probe, self, run.root.dir, &at, name, args)
     }
 }

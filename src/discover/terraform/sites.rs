@@ -34,6 +34,14 @@ pub struct Site {
     pub paths: Vec<Attribute>,
 }
 
+pub fn is_state_reader(block: &Block) -> bool {
+    block.kind == "data"
+        && block
+            .labels
+            .first()
+            .is_some_and(|kind| kind == "terraform_remote_state" || kind == "tfe_outputs")
+}
+
 pub fn repeat_of(block: &Block) -> Option<&Attribute> {
     block.body.attribute("for_each").or_else(|| block.body.attribute("count"))
 }
@@ -43,7 +51,7 @@ pub fn sites_in(body: &Body) -> Vec<Arc<Site>> {
         let mut site = Site::default();
         let names_paths = match block.kind.as_str() {
             "resource" | "ephemeral" | "provider" | "action" => true,
-            "data" => !super::file::is_state_reader(block),
+            "data" => !is_state_reader(block),
             // A local module's own code shows what it does with a path.
             "module" => !block
                 .body
@@ -163,7 +171,9 @@ fn gather_paths(expr: &Expr, is_path_argument: bool, paths: &mut Vec<Expr>) {
         other => other.as_literal_str().is_some_and(|text| text.starts_with("../")),
     };
     if !expr.any(&is_read) {
-        paths.extend((is_path_argument || expr.any(&looks_like_path)).then(|| expr.clone()));
+        if is_path_argument || expr.any(&looks_like_path) {
+            paths.push(expr.clone());
+        }
     } else if !is_read(expr) && !matches!(expr, Expr::For(_)) {
         expr.each_child(&mut |child| gather_paths(child, false, paths));
     }
@@ -183,9 +193,8 @@ fn gather_reads(expr: &Expr, reads: &mut Vec<Expr>) {
             reads.push(Expr::Call(noted));
         }
         _ if is_read(expr) => reads.push(expr.clone()),
-        Expr::For(_) | Expr::Conditional(_) => {
-            reads.extend(expr.any(&is_read).then(|| expr.clone()))
-        }
+        Expr::For(_) | Expr::Conditional(_) if expr.any(&is_read) => reads.push(expr.clone()),
+        Expr::For(_) | Expr::Conditional(_) => {}
         _ => expr.each_child(&mut |child| gather_reads(child, reads)),
     }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::module::{Declared, load_module};
-use super::scope::{Caller, Instance, Repetition, Root, Run, Trust, Used};
+use super::file::Declared;
+use super::load::load_module;
+use super::scope::{Caller, Instance, Repetition, Root, RootEvaluation, Trust, Used};
 use super::sites::repeat_of;
 use super::source::{missing_module, module_dirs};
 use super::uses::{UseKind, gather_reads};
@@ -77,7 +78,7 @@ pub fn analyse(probe: &Probe, root: &Root) -> Analysis {
 }
 
 fn walk(probe: &Probe, root: &Root, trust: Trust) -> Analysis {
-    let run = Run { probe, root, trust, used: Cell::default() };
+    let run = RootEvaluation { probe, root, trust, used: Cell::default() };
     let instance = Instance::new(&run, root.dir.clone(), root.module, None);
     let mut walker = Walker::default();
     walker.visit(&instance, true);
@@ -196,12 +197,8 @@ impl Walker {
             let repetitions = instance.repetitions(repeat_of(&call.item), &call.path);
             let is_live = is_live && !repetitions.is_empty();
             for Repetition { key, bindings } in at_least_one(repetitions) {
-                let child = Instance::new(
-                    instance.run,
-                    dir.clone(),
-                    &module,
-                    Some(Caller { instance, call, bindings: &bindings }),
-                );
+                let caller = Caller { instance, call, bindings: &bindings };
+                let child = Instance::new(instance.run, dir.clone(), &module, Some(caller));
                 self.calls.push(ModuleStep { name: call.item.name().to_owned(), key });
                 let child_varies = probe
                     .budget
@@ -241,13 +238,8 @@ fn visit_sites(instance: &Instance) -> bool {
                 for argument in &site.paths {
                     let value = instance.evaluate(&argument.value, &file.path, &bindings);
                     let at = Location::new(&file.path, file.generated_on.unwrap_or(argument.line));
-                    record_paths(
-                        instance.run.probe,
-                        &value,
-                        &argument.name,
-                        &[instance.run.root.dir, &instance.dir],
-                        &at,
-                    );
+                    let homes = [instance.run.root.dir, &instance.dir];
+                    record_paths(instance.run.probe, &value, &argument.name, &homes, &at);
                 }
             }
         }

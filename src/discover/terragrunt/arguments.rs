@@ -91,7 +91,7 @@ impl Arguments {
                     self.variables.extend(read(&Value::text(value), InputRole::VarFile))
                 }
                 ("backend-config", Some((name, text))) => {
-                    drop(self.backend_config.insert(name.into(), Value::text(text)))
+                    self.backend_config.insert(name.into(), Value::text(text));
                 }
                 ("backend-config", None) => {
                     let settings = read(&Value::text(value), InputRole::BackendConfig);

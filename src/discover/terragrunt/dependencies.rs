@@ -11,7 +11,7 @@ use crate::model::{EdgeSource, Location, Mocks, Reader, ReaderKind, Reads, RepoP
 
 /// A declared dependency, before it is matched to a unit.
 #[derive(Clone, Debug)]
-pub struct Dependency {
+pub struct DependencyBlock {
     /// One for each alternative of its path.
     pub places: Vec<Place>,
     pub source: EdgeSource,
@@ -21,7 +21,7 @@ pub struct Dependency {
     pub is_certain: bool,
 }
 
-pub fn dependencies(probe: &Probe, layer: &Layer, unit_dir: &RepoPath) -> Vec<Dependency> {
+pub fn dependencies(probe: &Probe, layer: &Layer, unit_dir: &RepoPath) -> Vec<DependencyBlock> {
     let places = |path: &Value, section: &Section| {
         let texts = path.alternatives().iter().filter_map(Value::to_text);
         texts.map(|text| unit_place(probe, locate(&section.base, &text), &section.at)).collect()
@@ -38,7 +38,7 @@ pub fn dependencies(probe: &Probe, layer: &Layer, unit_dir: &RepoPath) -> Vec<De
             // Its outputs arrive through the value of `read_terragrunt_config`.
             reader.reads = Reads::Unknown;
         }
-        found.push(Dependency {
+        found.push(DependencyBlock {
             places: places(section.get("config_path").unwrap_or(&Value::Unknown), section),
             source: EdgeSource::Dependency,
             at: section.at.clone(),
@@ -50,7 +50,7 @@ pub fn dependencies(probe: &Probe, layer: &Layer, unit_dir: &RepoPath) -> Vec<De
         let lists = section.get("paths").map_or(&[][..], Value::alternatives);
         for path in lists.iter().flat_map(|list| list.as_items().unwrap_or(&[Value::Unknown])) {
             let (source, at) = (EdgeSource::Dependencies, section.at.clone());
-            found.push(Dependency {
+            found.push(DependencyBlock {
                 places: places(path, section),
                 source,
                 at,

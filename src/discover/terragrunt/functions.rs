@@ -1,23 +1,47 @@
-//! Terragrunt's path and configuration functions.
+//! What names and Terragrunt's own functions mean in a configuration file.
 
 use std::sync::Arc;
 
-use super::layer::Section;
-use super::scope::{FileScope, Session};
+use super::layer::SharedConfig;
+use super::scope::{Evaluation, FileScope};
 use crate::discover::layout::TERRAGRUNT_FILES;
-use crate::discover::reading::{Log, Place, absolute, call_file_function, record_paths};
+use crate::discover::reading::{Place, absolute, call_file_function, record_paths};
 use crate::discover::terraform::read_var_file;
-use crate::hcl::{self, Fault, Outcome, Value};
+use crate::hcl::syntax::Reference;
+use crate::hcl::{self, Budget, Fault, Outcome, Scope, Value};
 use crate::model::{InputRole, Location, RepoPath};
 
-/// A file that `read_terragrunt_config` evaluated, with a result that is the same for every unit.
-pub struct SharedConfig {
-    value: Value,
-    dependencies: Vec<Section>,
-    log: Log,
+impl Scope for FileScope<'_> {
+    fn budget(&self) -> &Budget {
+        self.session.probe.budget
+    }
+
+    fn lookup(&self, reference: &Reference) -> (Value, usize) {
+        let whole = match (reference.root.as_str(), reference.field(0)) {
+            ("local", Some(name)) => return (self.local(name), 1),
+            ("local", None) => {
+                Value::object(self.definitions.keys().map(|name| (*name, self.local(name))))
+            }
+            ("include", _) => {
+                let exposed = self.exposed.borrow();
+                exposed.get("").cloned().unwrap_or_else(|| Value::Open(Arc::new(exposed.clone())))
+            }
+            ("feature", _) => Value::Open(Arc::new(self.session.features.borrow().clone())),
+            ("values", _) => {
+                self.session.used_unit.set(true);
+                self.session.values.clone()
+            }
+            _ => Value::Unknown,
+        };
+        (whole, 0)
+    }
+
+    fn call(&self, name: &str, args: &[Value], line: u32) -> Option<Outcome> {
+        call(self, name, args, &Location::new(self.real, line))
+    }
 }
 
-pub fn call(scope: &FileScope, name: &str, args: &[Value], at: &Location) -> Option<Outcome> {
+fn call(scope: &FileScope, name: &str, args: &[Value], at: &Location) -> Option<Outcome> {
     let session = scope.session;
     let (probe, dir) = (session.probe, &session.dir);
     let repo_root = &probe.context.config.root;
@@ -82,7 +106,7 @@ pub fn call(scope: &FileScope, name: &str, args: &[Value], at: &Location) -> Opt
 }
 
 /// What the unit's `env` gives is certain. Any other variable may be set or not.
-fn get_env(session: &Session, name: &Value, default: Option<&Value>) -> Value {
+fn get_env(session: &Evaluation, name: &Value, default: Option<&Value>) -> Value {
     if let Some(name) = name.as_str() {
         let rules = &session.probe.context.config.units;
         if rules.iter().any(|rule| rule.env.contains_key(name)) {
@@ -108,7 +132,7 @@ fn include_dirs(scope: &FileScope, label: Option<&Value>) -> Vec<RepoPath> {
     if includes.is_empty() { vec![scope.session.dir.clone()] } else { dirs }
 }
 
-fn find_in_parent_folders(session: &Session, args: &[Value], at: &Location) -> Outcome {
+fn find_in_parent_folders(session: &Evaluation, args: &[Value], at: &Location) -> Outcome {
     let parents = || session.dir.ancestors().skip(1);
     let names = match args.first() {
         None => &TERRAGRUNT_FILES[..],
@@ -128,7 +152,7 @@ fn find_in_parent_folders(session: &Session, args: &[Value], at: &Location) -> O
     }
 }
 
-fn read_tfvars(session: &Session, path: &Value, at: &Location) -> Outcome {
+fn read_tfvars(session: &Evaluation, path: &Value, at: &Location) -> Outcome {
     let probe = session.probe;
     session.used_unit.set(true);
     let Some(Place::Inside(path)) = probe.places(path, session.unit_dir, at).pop() else {
@@ -139,7 +163,12 @@ fn read_tfvars(session: &Session, path: &Value, at: &Location) -> Outcome {
         .unwrap_or(Ok(Value::Unknown))
 }
 
-fn read_config(session: &Session, path: &Value, default: Option<&Value>, at: &Location) -> Outcome {
+fn read_config(
+    session: &Evaluation,
+    path: &Value,
+    default: Option<&Value>,
+    at: &Location,
+) -> Outcome {
     let probe = session.probe;
     let Some(place) = probe.places(path, &session.dir, at).pop() else {
         return Err(Fault::Invalid);
@@ -168,13 +197,13 @@ fn read_config(session: &Session, path: &Value, default: Option<&Value>, at: &Lo
     }
 }
 
-fn shared_config(outer: &Session, path: &RepoPath, real: &RepoPath) -> Arc<SharedConfig> {
+fn shared_config(outer: &Evaluation, path: &RepoPath, real: &RepoPath) -> Arc<SharedConfig> {
     let (cache, may_share) = (&outer.probe.context.shared_configs, outer.probe.mounts.is_empty());
     if let Some(config) = cache.get(path).filter(|_| may_share) {
         return config;
     }
     let probe = outer.probe.fork();
-    let session = Session::new(&probe, path.dir(), outer.unit_dir, outer.values);
+    let session = Evaluation::new(&probe, path.dir(), outer.unit_dir, outer.values);
     session.open_files.replace(outer.open_files.borrow().clone());
     let layer = session.evaluate(path, real);
     let used_unit = session.used_unit.get();

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::discover::reading::Log;
 use crate::discover::terraform::OutputUse;
 use crate::hcl::syntax::Name;
 use crate::hcl::{Fields, Value};
@@ -48,6 +49,13 @@ pub struct Layer {
     pub reads_through: bool,
     /// An include cannot be found, so it may have more settings than these.
     pub is_incomplete: bool,
+}
+
+/// A file that `read_terragrunt_config` evaluated, with a result that is the same for every unit.
+pub struct SharedConfig {
+    pub value: Value,
+    pub dependencies: Vec<Section>,
+    pub log: Log,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -9,7 +9,7 @@ mod scope;
 mod stack;
 mod unit;
 
-pub use dependencies::Dependency;
-pub use functions::SharedConfig;
+pub use dependencies::DependencyBlock;
+pub use layer::SharedConfig;
 pub use stack::{Generated, expand_stack, unknown_edges};
 pub use unit::examine;

@@ -2,21 +2,20 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use super::layer::{Layer, Merge, Section};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::discover::reading::{Place, Probe};
 use crate::discover::terraform::{input_origins, output_uses};
-use crate::hcl::syntax::{Attribute, Block, Body, Expr, Name, Reference};
-use crate::hcl::{self, Budget, Fields, JsonKind, Memo, Outcome, Scope, Value};
+use crate::hcl::syntax::{Attribute, Block, Body, Expr, Name};
+use crate::hcl::{self, Fields, JsonKind, Memo, Value};
 use crate::model::{InputRole, Location, RepoPath};
 
 /// How deeply configuration files may include and read one another.
 const MAX_FILE_DEPTH: usize = 32;
 
 /// What the files of one evaluation share.
-pub struct Session<'a> {
+pub struct Evaluation<'a> {
     pub probe: &'a Probe<'a>,
     /// What `get_terragrunt_dir()` gives.
     pub dir: RepoPath,
@@ -31,7 +30,7 @@ pub struct Session<'a> {
     pub borrowed: RefCell<Vec<Section>>,
 }
 
-impl<'a> Session<'a> {
+impl<'a> Evaluation<'a> {
     pub fn new(
         probe: &'a Probe<'a>,
         dir: RepoPath,
@@ -87,17 +86,17 @@ impl<'a> Session<'a> {
 }
 
 pub struct FileScope<'a> {
-    pub session: &'a Session<'a>,
+    pub session: &'a Evaluation<'a>,
     /// The directory of this file, as the unit sees it.
     pub dir: RepoPath,
     pub real: &'a RepoPath,
     body: &'a Body,
     pub is_included: bool,
-    definitions: BTreeMap<&'a str, &'a Attribute>,
+    pub definitions: BTreeMap<&'a str, &'a Attribute>,
     locals: Memo,
     /// Each include's label, and the directory of the file that it names.
     pub include_dirs: RefCell<Vec<(Name, RepoPath)>>,
-    exposed: RefCell<Fields>,
+    pub exposed: RefCell<Fields>,
 }
 
 impl FileScope<'_> {
@@ -105,7 +104,7 @@ impl FileScope<'_> {
         hcl::evaluate(expr, self, &[])
     }
 
-    fn local(&self, name: &str) -> Value {
+    pub fn local(&self, name: &str) -> Value {
         let Some(local) = self.definitions.get(name) else { return Value::Unknown };
         self.locals.get(name, self.session.probe.budget, || self.value(&local.value))
     }
@@ -119,27 +118,14 @@ impl FileScope<'_> {
         }
         let parents: Vec<_> =
             self.body.blocks_of("include").map(|include| self.include(include)).collect();
-        let mut layer = Layer {
-            locals: self
-                .definitions
-                .keys()
-                .map(|name| ((*name).into(), self.local(name)))
-                .collect(),
-            uses: output_uses(self.body)
-                .into_iter()
-                .map(|used| (self.real.clone(), used))
-                .collect(),
-            inputs_at: self
-                .body
-                .attribute("inputs")
-                .map(|inputs| Location::new(self.real, inputs.line)),
-            input_origins: self
-                .body
-                .attribute("inputs")
-                .map(|inputs| input_origins(&inputs.value))
-                .unwrap_or_default(),
-            ..Layer::default()
-        };
+        let locals = self.definitions.keys().map(|name| ((*name).into(), self.local(name)));
+        let uses = output_uses(self.body).into_iter().map(|used| (self.real.clone(), used));
+        let mut layer =
+            Layer { locals: locals.collect(), uses: uses.collect(), ..Layer::default() };
+        if let Some(inputs) = self.body.attribute("inputs") {
+            layer.inputs_at = Some(Location::new(self.real, inputs.line));
+            layer.input_origins = input_origins(&inputs.value);
+        }
         if let Some(local) = self.definitions.get("extra_atlantis_dependencies") {
             let at = Location::new(self.real, local.line);
             layer.extra_dependencies.push((self.local(&local.name), at));
@@ -158,15 +144,14 @@ impl FileScope<'_> {
                         self.section_from("generate", label, value, attribute.line)
                     }));
                 }
-                (name, value) => drop(layer.attributes.insert(name.into(), value)),
+                (name, value) => {
+                    layer.attributes.insert(name.into(), value);
+                }
             }
         }
-        for block in self
-            .body
-            .blocks
-            .iter()
-            .filter(|block| !matches!(block.kind.as_str(), "locals" | "include" | "feature"))
-        {
+        let is_section =
+            |it: &&Block| !matches!(it.kind.as_str(), "locals" | "include" | "feature");
+        for block in self.body.blocks.iter().filter(is_section) {
             let nested = block.body.blocks.iter().filter(|_| block.kind == "terraform");
             layer
                 .sections
@@ -225,7 +210,9 @@ impl FileScope<'_> {
                 if let Some(real) = probe.file(&path, InputRole::Include, Some(&at)) {
                     self.include_dirs.borrow_mut().push((block.name().into(), path.dir()));
                     let mut layer = session.evaluate_file(&path, &real, true);
-                    layer.included.extend(matches!(place, Place::Inside(_)).then_some(real));
+                    if matches!(place, Place::Inside(_)) {
+                        layer.included.push(real);
+                    }
                     alternatives.push(layer);
                 }
             }
@@ -242,7 +229,7 @@ impl FileScope<'_> {
             probe.report(diagnostic.at(&at).remedy("correct the path, commit the file, or set `root` in tfripple.yaml if `get_repo_root()` points too high"));
             return (Layer { is_incomplete: true, ..Layer::default() }, Merge::Shallow);
         };
-        // A parent says `skip` of itself alone.
+        // `skip` is not inherited: it leaves out only the file that says it.
         parent.attributes.remove("skip");
         let is_exposed = setting("expose").is_some_and(|expose| expose.truth() != Ok(Some(false)));
         if is_exposed {
@@ -268,34 +255,4 @@ fn reaches_outputs(expr: &Expr) -> bool {
         _ => return false,
     };
     steps.iter().any(|step| matches!(step.as_field(), Some("dependency" | "inputs")))
-}
-
-impl Scope for FileScope<'_> {
-    fn budget(&self) -> &Budget {
-        self.session.probe.budget
-    }
-
-    fn lookup(&self, reference: &Reference) -> (Value, usize) {
-        let whole = match (reference.root.as_str(), reference.field(0)) {
-            ("local", Some(name)) => return (self.local(name), 1),
-            ("local", None) => {
-                Value::object(self.definitions.keys().map(|name| (*name, self.local(name))))
-            }
-            ("include", _) => {
-                let exposed = self.exposed.borrow();
-                exposed.get("").cloned().unwrap_or_else(|| Value::Open(Arc::new(exposed.clone())))
-            }
-            ("feature", _) => Value::Open(Arc::new(self.session.features.borrow().clone())),
-            ("values", _) => {
-                self.session.used_unit.set(true);
-                self.session.values.clone()
-            }
-            _ => Value::Unknown,
-        };
-        (whole, 0)
-    }
-
-    fn call(&self, name: &str, args: &[Value], line: u32) -> Option<Outcome> {
-        super::functions::call(self, name, args, &Location::new(self.real, line))
-    }
 }

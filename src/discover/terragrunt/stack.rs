@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use super::scope::Session;
+use super::scope::Evaluation;
 use super::unit::{is_local_source, read_values};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::discover::layout::{STACK_DIR, STACK_FILE};
@@ -52,7 +52,7 @@ fn expand(probe: &Probe, dir: &RepoPath, values: &Value, stack: &mut Stack) {
     if probe.mounts.len() >= MAX_STACK_DEPTH {
         probe.budget.exhaust();
     }
-    let layer = Session::new(probe, dir.clone(), dir, values).evaluate(&path, &real);
+    let layer = Evaluation::new(probe, dir.clone(), dir, values).evaluate(&path, &real);
     for section in
         layer.sections.iter().filter(|section| matches!(section.kind.as_str(), "unit" | "stack"))
     {

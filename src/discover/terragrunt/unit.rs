@@ -6,7 +6,7 @@ use super::arguments::{Arguments, chooses_workspace, record_extra_dependencies};
 use super::dependencies::dependencies;
 use super::generated::{generated_files, generated_values};
 use super::layer::{Layer, Section};
-use super::scope::Session;
+use super::scope::Evaluation;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::discover::candidate::{Candidate, Evidence};
 use crate::discover::layout::{LOCK_FILE, TERRAGRUNT_FILES};
@@ -41,10 +41,10 @@ pub fn read_values(probe: &Probe, dir: &RepoPath, file: &RepoPath) -> Option<Val
             value.any(&is_values) && !value.any(&binds_values) && !value.any(&is_guarded);
     });
     let path = dir.child("terragrunt.values.hcl");
-    match probe.context.tree.is_file(&path) {
-        true => Some(read_var_file(probe, &probe.real(&path, None)?)),
-        false => (!needs_values).then_some(Value::Unknown),
+    if probe.context.tree.is_file(&path) {
+        return Some(read_var_file(probe, &probe.real(&path, None)?));
     }
+    (!needs_values).then_some(Value::Unknown)
 }
 
 /// Fills in `candidate` from the configuration in its directory. `values` come from its stack.
@@ -63,7 +63,7 @@ pub fn examine(probe: &Probe, candidate: &mut Candidate, values: Option<&Value>)
     });
     let Some((real, path)) = found else { return };
     let Some(values) = values.cloned().or_else(|| read_values(probe, &dir, &path)) else { return };
-    let layer = Session::new(probe, dir.clone(), &dir, &values).evaluate(&path, &real);
+    let layer = Evaluation::new(probe, dir.clone(), &dir, &values).evaluate(&path, &real);
 
     if probe.mounts.is_empty() {
         candidate.unit.declared_at = Location::new(&path, 1);
@@ -135,13 +135,13 @@ pub fn examine(probe: &Probe, candidate: &mut Candidate, values: Option<&Value>)
         let declared = candidate.absorb(probe, (root, &real_dir), &module, variables);
         candidate.note_relays(&module, &layer.input_origins);
         let mut backend = backend(&layer, declared);
-        backend
-            .iter_mut()
-            .for_each(|backend| backend.config.extend(arguments.backend_config.clone()));
+        if let Some(backend) = &mut backend {
+            backend.config.extend(arguments.backend_config.clone());
+        }
         candidate.set_state(probe, backend);
     }
-    if let (true, Some(inputs), Some(at)) =
-        (candidate.unit.has_unseen_code, layer.attributes.get("inputs"), &layer.inputs_at)
+    if candidate.unit.has_unseen_code
+        && let Some((inputs, at)) = layer.attributes.get("inputs").zip(layer.inputs_at.as_ref())
     {
         // Code that cannot be seen may read any path that it is given.
         record_paths(probe, inputs, "inputs", &[&dir], at);
@@ -171,7 +171,7 @@ fn sources(probe: &Probe, terraform: Option<&Section>, dir: &RepoPath) -> (Vec<R
     };
     let (mut dirs, may_be_remote) = module_dirs(probe, source, dir, at, is_local_source);
     for missing in dirs.iter_mut().filter(|dir| !probe.context.tree.exists(dir)) {
-        // Where a subdirectory once was the repository, the module is that much deeper.
+        // If `infra` was once a repository of its own, `/modules/vpc` is at `infra/modules/vpc`.
         let mut moved =
             dir.ancestors().skip(1).filter_map(|root| Some((root.join(missing.as_str())?, root)));
         if let Some((found, root)) = moved.find(|(moved, _)| probe.exists(moved, Some(at))) {

@@ -2,33 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{compare, numbers};
-use crate::hcl::{Budget, Fault, Value};
+pub use super::answer::{Answer, INVALID, Stop, descend};
+pub use super::compare::is_settled;
+use crate::hcl::value::MAX_EXACT;
+use crate::hcl::{Budget, Value};
 use crate::model::UNKNOWN_PART;
-
-/// The deepest value that a function walks.
-const MAX_DEPTH: usize = 128;
 
 /// With more doubtful elements than this, a list's possible forms are not spelled out.
 const MAX_DOUBTFUL: usize = 3;
-
-/// Why a function ends early.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stop {
-    /// The result is unknown.
-    Doubt,
-    Fault(Fault),
-}
-
-pub const INVALID: Stop = Stop::Fault(Fault::Invalid);
-
-impl From<Fault> for Stop {
-    fn from(fault: Fault) -> Self {
-        Self::Fault(fault)
-    }
-}
-
-pub type Answer<T = Value> = Result<T, Stop>;
 
 /// As many arguments as the function takes. Each accessor pays for one pass over what it gives.
 pub struct Args<'a> {
@@ -48,11 +29,11 @@ impl<'a> Args<'a> {
     }
 
     pub fn number(&self, index: usize) -> Answer<f64> {
-        numbers::number_of(&self.values[index], self.budget)
+        number_of(&self.values[index], self.budget)
     }
 
     pub fn whole(&self, index: usize) -> Answer<i64> {
-        numbers::whole(self.number(index)?)
+        whole(self.number(index)?)
     }
 
     /// A whole number that is not negative.
@@ -89,6 +70,39 @@ pub fn text_of(value: &Value, budget: &Budget) -> Answer<Arc<str>> {
     Ok(text)
 }
 
+pub fn number_of(value: &Value, budget: &Budget) -> Answer<f64> {
+    match value {
+        Value::Number(number) => Ok(*number),
+        Value::String(_) => parse_number(&text_of(value, budget)?),
+        Value::Unknown | Value::Partial(_) | Value::OneOf(_) => Err(Stop::Doubt),
+        _ => Err(INVALID),
+    }
+}
+
+pub fn parse_number(text: &str) -> Answer<f64> {
+    let Ok(number) = text.parse::<f64>() else {
+        // Go also takes a binary exponent.
+        let may_parse = text.replace(['p', 'P'], "e").parse::<f64>().is_ok();
+        return Err(if may_parse { Stop::Doubt } else { INVALID });
+    };
+    let mantissa = text.split(['e', 'E']).next().unwrap_or_default();
+    let digits = mantissa.trim_matches(['+', '-', '0', '.']).replace('.', "").len();
+    let survives = digits == 0 || digits <= 15 && number.is_normal();
+    if survives || number.is_finite() && number.to_string() == text {
+        Ok(number)
+    } else {
+        Err(Stop::Doubt)
+    }
+}
+
+pub fn whole(number: f64) -> Answer<i64> {
+    match number {
+        _ if number.fract() != 0.0 => Err(INVALID),
+        _ if number.abs() >= MAX_EXACT => Err(Stop::Doubt),
+        _ => Ok(number as i64),
+    }
+}
+
 /// For a value that is not of the kind wanted: whether it may yet be.
 pub fn refusal(value: &Value) -> Stop {
     if is_opaque(value) { Stop::Doubt } else { INVALID }
@@ -97,20 +111,6 @@ pub fn refusal(value: &Value) -> Stop {
 /// Not even its type is known.
 pub fn is_opaque(value: &Value) -> bool {
     matches!(value, Value::Unknown | Value::OneOf(_))
-}
-
-/// False for a set whose order and size are unknown.
-pub fn is_settled(value: &Value, budget: &Budget) -> Answer<bool> {
-    match value {
-        Value::Set(items) if items.len() > 1 => Ok(compare::fingerprint(value, budget)?.is_some()),
-        _ => Ok(true),
-    }
-}
-
-/// Pays for a step into a collection, and gives the depth inside it.
-pub fn descend(depth: usize, budget: &Budget) -> Answer<usize> {
-    budget.spend(1)?;
-    if depth < MAX_DEPTH { Ok(depth + 1) } else { Err(budget.exhaust().into()) }
 }
 
 pub fn truth(known: Option<bool>) -> Value {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::arguments::{Answer, descend, is_settled};
+use super::answer::{Answer, descend};
 use super::partial;
 use crate::hcl::{Budget, Fields, Value};
 
@@ -77,6 +77,14 @@ fn may_agree<'a>(
         }
     }
     Ok(true)
+}
+
+/// False for a set whose order and size are unknown.
+pub fn is_settled(value: &Value, budget: &Budget) -> Answer<bool> {
+    match value {
+        Value::Set(items) if items.len() > 1 => Ok(fingerprint(value, budget)?.is_some()),
+        _ => Ok(true),
+    }
 }
 
 /// A text that two values of one type share just when they are equal, and by which the engine

@@ -1,11 +1,12 @@
 //! Conversions, and the engines' way of giving a collection's elements one type.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::arguments::{
     Answer, Args, INVALID, Stop, descend, is_opaque, is_settled, likely, refusal,
 };
-use super::sets;
+use super::compare::fingerprint;
 use crate::hcl::{Budget, Value};
 
 pub fn tostring(args: &Args) -> Answer {
@@ -28,7 +29,7 @@ pub fn tolist(args: &Args) -> Answer {
 }
 
 pub fn toset(args: &Args) -> Answer {
-    unless_null(args, || sets::set(unify(args.members(0)?, args.budget)?, args.budget))
+    unless_null(args, || set(unify(args.members(0)?, args.budget)?, args.budget))
 }
 
 pub fn tomap(args: &Args) -> Answer {
@@ -37,6 +38,34 @@ pub fn tomap(args: &Args) -> Answer {
         let values: Vec<_> = map.as_fields().ok_or(refusal(map))?.values().cloned().collect();
         refill(map, unify(&values, args.budget)?, args.budget)
     })
+}
+
+/// A set of `items`, which have one type. Those in doubt come last.
+pub fn set(items: Vec<Value>, budget: &Budget) -> Answer {
+    let (mut known, mut doubtful) = (Vec::new(), Vec::new());
+    for item in items {
+        match fingerprint(&item, budget)? {
+            Some(print) => known.push((item, print)),
+            None => doubtful.push(item),
+        }
+    }
+    known.sort_by(|a, b| order(&a.0, &b.0).then_with(|| a.1.cmp(&b.1)));
+    known.dedup_by(|a, b| a.1 == b.1);
+    Ok(Value::Set(Arc::new(known.into_iter().map(|(item, _)| item).chain(doubtful).collect())))
+}
+
+fn order(a: &Value, b: &Value) -> Ordering {
+    let rank = |value: &Value| match value {
+        Value::Number(_) => 0,
+        Value::String(_) => 1,
+        Value::Null => 3,
+        _ => 2,
+    };
+    match (a, b) {
+        (Value::String(a), Value::String(b)) => a.cmp(b),
+        (Value::Number(a), Value::Number(b)) => (a + 0.0).total_cmp(&(b + 0.0)),
+        _ => rank(a).cmp(&rank(b)),
+    }
 }
 
 fn unless_null(args: &Args, convert: impl Fn() -> Answer) -> Answer {
@@ -122,7 +151,7 @@ fn refill(shape: &Value, children: Vec<Value>, budget: &Budget) -> Answer {
         |old: &crate::hcl::Fields, children| Arc::new(old.keys().cloned().zip(children).collect());
     Ok(match shape {
         Value::List(_) => Value::list(children),
-        Value::Set(_) => sets::set(children, budget)?,
+        Value::Set(_) => set(children, budget)?,
         Value::Object(old) => Value::Object(fields(old, children)),
         Value::Open(old) => Value::Open(fields(old, children)),
         other => other.clone(),

@@ -1,7 +1,7 @@
 //! `format` and `formatlist`.
 
 use super::arguments::{Answer, Args, INVALID, Stop, is_opaque, text_of};
-use super::{convert, json, numbers, strings};
+use super::{arguments, convert, json, strings};
 use crate::hcl::{Budget, Value};
 use crate::model::UNKNOWN_PART;
 
@@ -102,10 +102,10 @@ impl<'a> Verb<'a> {
             ('q', _) => json::encode(&Value::text(self.cut(value, budget)?), budget)?,
             ('t', _) => return Ok(convert::bool_of(value)?.to_string()),
             ('b' | 'd' | 'o' | 'x' | 'X', _) => {
-                return Ok(self.integer(numbers::whole(numbers::number_of(value, budget)?)?));
+                return Ok(self.integer(arguments::whole(arguments::number_of(value, budget)?)?));
             }
             ('e' | 'E' | 'f' | 'g' | 'G', _) => {
-                return self.float(numbers::number_of(value, budget)?);
+                return self.float(arguments::number_of(value, budget)?);
             }
             _ => return Err(INVALID),
         };

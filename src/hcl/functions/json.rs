@@ -1,7 +1,7 @@
 use serde_json::Value as Json;
 
+use super::arguments;
 use super::arguments::{Answer, Args, INVALID, Stop, descend, is_settled, likely};
-use super::numbers;
 use crate::hcl::{Budget, Value};
 use crate::model::UNKNOWN_PART;
 
@@ -24,7 +24,7 @@ fn decode(json: Json) -> Value {
         Json::Null => Value::Null,
         Json::Bool(flag) => Value::Bool(flag),
         Json::Number(number) => {
-            numbers::parse(number.as_str()).map_or(Value::Unknown, Value::Number)
+            arguments::parse_number(number.as_str()).map_or(Value::Unknown, Value::Number)
         }
         Json::String(text) => Value::text(text),
         Json::Array(items) => Value::list(items.into_iter().map(decode)),

@@ -5,6 +5,7 @@
 //! element has an unknown order and size. Values carry no types, so a number or bool may stand
 //! where the engine has converted it to text.
 
+mod answer;
 mod arguments;
 mod compare;
 mod convert;

@@ -1,45 +1,12 @@
 //! Numbers are doubles here and have 512 bits in the engines, so a result that would round is a
 //! doubt.
 
-use super::arguments::{Answer, Args, INVALID, Stop, text_of};
+use super::arguments::{Answer, Args, INVALID, Stop, number_of};
+use crate::hcl::Value;
 use crate::hcl::value::MAX_EXACT;
-use crate::hcl::{Budget, Value};
 
 /// The engines' own limit on `range`.
 const MAX_RANGE: usize = 1024;
-
-pub fn number_of(value: &Value, budget: &Budget) -> Answer<f64> {
-    match value {
-        Value::Number(number) => Ok(*number),
-        Value::String(_) => parse(&text_of(value, budget)?),
-        Value::Unknown | Value::Partial(_) | Value::OneOf(_) => Err(Stop::Doubt),
-        _ => Err(INVALID),
-    }
-}
-
-pub fn parse(text: &str) -> Answer<f64> {
-    let Ok(number) = text.parse::<f64>() else {
-        // Go also takes a binary exponent.
-        let may_parse = text.replace(['p', 'P'], "e").parse::<f64>().is_ok();
-        return Err(if may_parse { Stop::Doubt } else { INVALID });
-    };
-    let mantissa = text.split(['e', 'E']).next().unwrap_or_default();
-    let digits = mantissa.trim_matches(['+', '-', '0', '.']).replace('.', "").len();
-    let survives = digits == 0 || digits <= 15 && number.is_normal();
-    if survives || number.is_finite() && number.to_string() == text {
-        Ok(number)
-    } else {
-        Err(Stop::Doubt)
-    }
-}
-
-pub fn whole(number: f64) -> Answer<i64> {
-    match number {
-        _ if number.fract() != 0.0 => Err(INVALID),
-        _ if number.abs() >= MAX_EXACT => Err(Stop::Doubt),
-        _ => Ok(number as i64),
-    }
-}
 
 /// A number that the engines hold just as a double does, with room to add another.
 fn exact(number: f64) -> Answer<f64> {

@@ -1,43 +1,13 @@
 //! Functions that ask whether elements are the same.
 
-use std::cmp::Ordering;
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use super::arguments::{
     Answer, Args, INVALID, Stop, is_opaque, is_settled, likely, survivors, truth,
 };
 use super::compare::{equal, fingerprint};
-use super::convert::unify;
+use super::convert::{set, unify};
 use crate::hcl::{Budget, Value};
-
-/// A set of `items`, which have one type. Those in doubt come last.
-pub fn set(items: Vec<Value>, budget: &Budget) -> Answer {
-    let (mut known, mut doubtful) = (Vec::new(), Vec::new());
-    for item in items {
-        match fingerprint(&item, budget)? {
-            Some(print) => known.push((item, print)),
-            None => doubtful.push(item),
-        }
-    }
-    known.sort_by(|a, b| order(&a.0, &b.0).then_with(|| a.1.cmp(&b.1)));
-    known.dedup_by(|a, b| a.1 == b.1);
-    Ok(Value::Set(Arc::new(known.into_iter().map(|(item, _)| item).chain(doubtful).collect())))
-}
-
-fn order(a: &Value, b: &Value) -> Ordering {
-    let rank = |value: &Value| match value {
-        Value::Number(_) => 0,
-        Value::String(_) => 1,
-        Value::Null => 3,
-        _ => 2,
-    };
-    match (a, b) {
-        (Value::String(a), Value::String(b)) => a.cmp(b),
-        (Value::Number(a), Value::Number(b)) => (a + 0.0).total_cmp(&(b + 0.0)),
-        _ => rank(a).cmp(&rank(b)),
-    }
-}
 
 /// Values of one type, to look others up in.
 #[derive(Default)]
@@ -57,7 +27,9 @@ impl<'a> Pool<'a> {
     fn add(&mut self, item: &'a Value, budget: &Budget) -> Answer<()> {
         self.all.push(item);
         match fingerprint(item, budget)? {
-            Some(print) => drop(self.prints.insert(print)),
+            Some(print) => {
+                self.prints.insert(print);
+            }
             None => self.doubtful.push(item),
         }
         Ok(())

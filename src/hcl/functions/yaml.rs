@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::arguments;
 use super::arguments::{Answer, Args, INVALID, Stop, descend, is_settled, likely};
-use super::numbers;
 use crate::hcl::{Budget, Fields, Value};
 use crate::model::UNKNOWN_PART;
 use crate::yaml::{self, Kind, Node, Rules};
@@ -92,7 +92,7 @@ fn resolve(node: &Node, text: &str) -> Value {
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Value::Bool(true),
         "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => Value::Bool(false),
         _ if is_decimal && text.parse::<f64>().is_ok() => {
-            numbers::parse(text).map_or(Value::Unknown, Value::Number)
+            arguments::parse_number(text).map_or(Value::Unknown, Value::Number)
         }
         _ if [".inf", "+.inf", "-.inf", ".nan"].contains(&&*text.to_lowercase()) => Value::Unknown,
         _ => (node.as_bool().map(Value::Bool))

@@ -2,14 +2,14 @@
 //!
 //! It works on tokens, since hcl-edit rejects some files that the engines accept.
 
+mod block;
 mod json;
 mod native;
 mod references;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
-
+pub use block::{WrittenBlock, quote};
 pub use references::Rules;
 
 /// A file in the native syntax or in JSON.
@@ -17,15 +17,6 @@ pub use references::Rules;
 pub enum Editable {
     Native(String),
     Json(serde_json::Value),
-}
-
-/// A top-level block.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct WrittenBlock {
-    /// Its type and labels, such as `data`, `tfe_outputs`, `vpc`.
-    pub header: Vec<String>,
-    /// Each argument as an expression in the native syntax.
-    pub arguments: BTreeMap<String, String>,
 }
 
 impl Editable {
@@ -66,17 +57,4 @@ impl Editable {
             Self::Json(value) => value.to_string(),
         }
     }
-}
-
-/// A string literal that holds exactly `text`.
-pub fn quote(text: &str) -> String {
-    let mut quoted = String::from('"');
-    for c in text.replace("${", "$${").replace("%{", "%%{").chars() {
-        match c {
-            '"' | '\\' => quoted.extend(['\\', c]),
-            _ if c.is_control() => quoted += &format!("\\u{:04x}", u32::from(c)),
-            _ => quoted.push(c),
-        }
-    }
-    quoted + "\""
 }
