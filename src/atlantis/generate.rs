@@ -112,8 +112,12 @@ struct Arguments {
 }
 
 impl Arguments {
-    /// `None` if one would mean something to the shell that Atlantis passes them through.
+    /// `None` if one would mean something to the shell that Atlantis passes them through, or if
+    /// the unit needs more than arguments.
     fn of(unit: &Unit) -> Option<Self> {
+        if !unit.env.is_empty() || !unit.setup.is_empty() || unit.refusal.is_some() {
+            return None;
+        }
         let backend = unit.backend_config.iter().map(|setting| match setting {
             BackendSetting::File(path) => {
                 format!("-backend-config={}", path.relative_to(&unit.dir))
@@ -122,7 +126,8 @@ impl Arguments {
         });
         let files =
             unit.var_files.iter().map(|path| format!("-var-file={}", path.relative_to(&unit.dir)));
-        let arguments = Self { init: backend.collect(), plan: files.collect() };
+        let vars = unit.vars.iter().map(|(name, value)| format!("-var={name}={value}"));
+        let arguments = Self { init: backend.collect(), plan: files.chain(vars).collect() };
         let mut chars = arguments.init.iter().chain(&arguments.plan).flat_map(|word| word.chars());
         chars.all(|c| c.is_alphanumeric() || "-_./=:@+,".contains(c)).then_some(arguments)
     }

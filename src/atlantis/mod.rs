@@ -51,8 +51,8 @@ pub fn complete(subject: Subject, existing: Option<&str>, options: Options) -> R
     let mut remedy = "run with --add-missing to add them";
     if options.add_missing || listed.is_empty() {
         text = generate::add_projects(subject, &text, &index.unlisted(&listed), &watcher)?;
-        remedy =
-            "a stack's units, and paths with `..`, wildcards or shell syntax, cannot be listed";
+        remedy = "a stack's units, units with `env` or `setup`, and paths with `..`, wildcards or \
+                  shell syntax cannot be listed";
     }
     let projects = read(&text)?;
     let (groups, diagnostics) = groups(&index, &projects, config, options.keep_groups);

@@ -21,6 +21,7 @@ pub use subject::Subject;
 pub fn findings(subject: Subject, locks: &LockFiles) -> Vec<Diagnostic> {
     let Subject { tree, config, discovery } = subject;
     let mut all = discovery.diagnostics.clone();
+    all.extend(discovery.doubted.findings(&discovery.units));
     all.extend(schedule::faults(discovery, config));
     all.extend(workflows::findings(tree, config, discovery));
     all.extend(globs::unmatched(subject));

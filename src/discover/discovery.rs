@@ -14,7 +14,7 @@ pub struct Discovery {
     pub units: Vec<Unit>,
     /// One for each unit.
     pub settings: Vec<SettingsDigest>,
-    /// Every fault found, at the severity that `check` gives it.
+    /// Every fault found, at the severity that `check` gives it. Doubts are not among them.
     pub diagnostics: Vec<Diagnostic>,
     pub doubted: Doubted,
     /// The directories that own files.

@@ -155,7 +155,6 @@ impl<'a> Surveyed<'a> {
         let link::Linked { units, diagnostics: found, stray_var_files } =
             link::link(&context, &all);
         let doubted = Doubted::new(context.config, &units, stray_var_files);
-        diagnostics.extend(doubted.findings(&units));
         diagnostics.extend(
             found
                 .into_iter()

@@ -3,6 +3,7 @@
 use crate::config::Config;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::graph::{Graph, Link};
+use crate::model::EdgeSource;
 
 /// For each unit, the stage with which it is applied.
 pub struct UnitStages(Vec<Option<Placement>>);
@@ -51,6 +52,7 @@ impl UnitStages {
     }
 
     /// An ambiguous reader's candidate in a later stage is just the wrong candidate, and no fault.
+    /// Nor is Terramate's `tag:vpc`, which names every environment's stack.
     pub fn faults(&self, graph: &Graph, matters: impl Fn(usize) -> bool) -> Vec<Diagnostic> {
         let fault = |link: Link| {
             let late = self.0[link.upstream]?.member;
@@ -77,6 +79,7 @@ impl UnitStages {
         graph
             .links()
             .filter(|link| self.is_against(link) && !link.edge.ambiguous)
+            .filter(|link| link.edge.source != EdgeSource::Terramate)
             .filter_map(fault)
             .collect()
     }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Selection;
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::discover::{Changes, DOUBT_CODES, Discovery};
+use crate::discover::{Changes, Discovery};
 use crate::model::{InputRole, Unit, UnitId};
 
 /// `has_unclaimed` says that a changed file is no unit's known input.
@@ -58,7 +58,6 @@ pub fn relevant(
     };
     head.diagnostics
         .iter()
-        .filter(|diagnostic| !DOUBT_CODES.contains(&diagnostic.code))
         .filter_map(|diagnostic| {
             Some(Diagnostic { severity: severity(diagnostic)?, ..diagnostic.clone() })
         })

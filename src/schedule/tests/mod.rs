@@ -142,6 +142,22 @@ fn a_unit_may_read_its_own_state_but_not_need_itself() {
     assert_eq!(schedule.diagnostics[0].message, "dependency cycle: a -> a (a:1)");
 }
 
+#[test]
+fn removed_units_of_different_jobs_go_dependents_first_through_spare_matrices() {
+    let mut case = Case::new(&["app", "db"], &[(0, Tie::Needs, 1)]).without(&["app", "db"]);
+    case.head.units[1].job.environment = Some("data".into());
+    let schedule = case.schedule(Purpose::Apply);
+    let work =
+        Work { head: &case.head, schedule: &schedule, removed: case.head.units.iter().collect() };
+    let outputs =
+        BTreeMap::from_iter(matrix::outputs(&work, &case.config, &[], 2, MAX_JOBS).unwrap());
+    let ids = |name: &str| {
+        let entries: Vec<serde_json::Value> = serde_json::from_str(&outputs[name]).unwrap();
+        entries.iter().map(|entry| entry["id"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(["wave-0", "wave-1", "removed"].map(ids), ["app", "", "db"]);
+}
+
 fn long_ids(count: usize) -> Vec<String> {
     (0..count).map(|number| format!("{}/{number:05}", "a-long-directory/".repeat(6))).collect()
 }

@@ -129,8 +129,12 @@ proptest! {
     #[test]
     fn folding_and_batching_drop_no_unit_and_break_no_order(
         (units, ties) in case(false), with_groups: bool, purpose in purposes(), limit in 1..6usize, max_jobs in 1..6usize,
+        on_own_runner in prop::collection::btree_set(0..UNITS, 0..4),
     ) {
-        let case = build(&units, &ties, with_groups);
+        let mut case = build(&units, &ties, with_groups);
+        for unit in on_own_runner {
+            case.head.units[unit].job.runs_on = vec!["own".into()];
+        }
         let schedule = case.schedule(purpose);
         let work = Work { head: &case.head, schedule: &schedule, removed: Vec::new() };
         let limit = work.fold(limit).err().unwrap_or(limit);
@@ -140,13 +144,13 @@ proptest! {
         let (mut places, mut slugs) = (BTreeMap::new(), BTreeSet::new());
         for (matrix, waves) in spans.into_iter().enumerate() {
             let jobs = work.jobs(waves, max_jobs);
-            prop_assert!(jobs.len() <= max_jobs.max(BTreeSet::from_iter(jobs.iter().map(Job::stage)).len()));
+            prop_assert!(jobs.len() <= max_jobs.max(BTreeSet::from_iter(jobs.iter().map(|job| (job.stage(), job.settings()))).len()));
             for (number, job) in jobs.iter().enumerate() {
                 let expanded = work.expand(&job.batch.to_string().parse().unwrap()).unwrap();
                 prop_assert!(expanded.iter().map(|unit| &unit.id).eq(job.units.iter().map(|unit| &unit.id)));
                 prop_assert!(slugs.insert(job.slug()));
                 for (position, unit) in expanded.into_iter().enumerate() {
-                    prop_assert_eq!(unit.stage.as_deref(), job.stage());
+                    prop_assert_eq!((unit.stage.as_deref(), &unit.job), (job.stage(), job.settings()));
                     prop_assert!(places.insert(&unit.id, (matrix, number, position)).is_none());
                 }
             }

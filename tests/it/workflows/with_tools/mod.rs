@@ -7,6 +7,19 @@ use super::*;
 use crate::support::{Ran, tools};
 
 #[test]
+fn workflows_that_follow_job_settings_pass_actionlint_and_zizmor() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("tfripple.yaml", "units: [{match: a, job: {runs_on: own, plan_environment: plan}}]");
+    sandbox.tfripple(&["init", "--action", ACTION, "--runs-on", "self-hosted,linux"]).success();
+    let step = "      - run: ./log-in \"$ROLE\"\n        env:\n          ROLE: ${{ matrix.values.role }}\n";
+    add_steps(&sandbox, "plan", "plan", step);
+    Ran::of(&mut sandbox.command(tools::program("actionlint"))).success();
+    let mut zizmor = sandbox.command(tools::program("zizmor"));
+    Ran::of(zizmor.args(["--offline", "--strict-collection", "."])).success();
+}
+
+#[test]
 fn every_form_passes_actionlint_and_zizmor() {
     let step = "      - run: ./log-in \"$TFRIPPLE_STAGE\"\n        env:\n          KEY: ${{ secrets.CLOUD_KEY }}\n";
     for (config, action) in [("", ACTION), (STAGES, "acme/tfripple@v1")] {
