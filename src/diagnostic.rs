@@ -163,11 +163,15 @@ pub fn merge(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
 
 /// `a, b, c and 4 more`.
 pub fn some_of(items: impl IntoIterator<Item = impl ToString>) -> String {
-    const SHOWN: usize = 4;
+    first_of(items, 4)
+}
+
+/// As [`some_of`], with `shown` of the items named.
+pub fn first_of(items: impl IntoIterator<Item = impl ToString>, shown: usize) -> String {
     let mut items = items.into_iter();
-    let mut names: Vec<_> = items.by_ref().take(SHOWN + 1).map(|item| item.to_string()).collect();
+    let mut names: Vec<_> = items.by_ref().take(shown + 1).map(|item| item.to_string()).collect();
     if let more @ 1.. = items.count() {
-        names[SHOWN] = format!("{} more", more + 1);
+        names[shown] = format!("{} more", more + 1);
     }
     match names.split_last() {
         Some((last, first)) if !first.is_empty() => format!("{} and {last}", first.join(", ")),

@@ -57,6 +57,9 @@ impl YamlFile {
 
     pub fn mismatch(&self, node: &Node, name: &str, expected: &str) -> Box<Diagnostic> {
         let message = format!("`{name}` takes {expected}, but it holds {}", node.describe());
+        if node.is_map() && node.is_flow && expected == "text" {
+            return self.fault(node, message, "put it in quotes, since YAML reads `{` as a map");
+        }
         self.fault(node, message, format!("give it {expected}"))
     }
 

@@ -128,6 +128,11 @@ impl UnitRule {
         {
             return Err(name.fault("`workspace` cannot hold `{workspace}`", "use `{variant}`"));
         }
+        let has_placeholder =
+            |glob: &&Written| ["{variant}", "{workspace}"].iter().any(|it| glob.text.contains(it));
+        if let Some(glob) = self.matches.patterns.iter().find(has_placeholder) {
+            return Err(glob.fault("`match` takes no placeholder", "write `*` for any variant"));
+        }
         if let Some(value) = self.env.get("TF_WORKSPACE") {
             return Err(value.fault("`env` cannot set TF_WORKSPACE", "use the key `workspace`"));
         }
@@ -155,13 +160,14 @@ fn workspaces<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Erro
 }
 
 fn variant_names<E: de::Error>(names: Vec<Written>, what: &str) -> Result<Vec<String>, E> {
+    if let Some(name) = names.iter().find(|name| name.text.contains('{')) {
+        let remedy =
+            "list plain names, or write `variants: {files: PATH}`; `workspace` takes placeholders";
+        return Err(name.fault(format!("the name of a {what} cannot hold a placeholder"), remedy));
+    }
     if let Some(odd) = names.iter().find(|name| !is_variant_name(&name.text)) {
         let message = format!("`{}` cannot name a {what}", odd.text.escape_debug());
         return Err(odd.fault(message, "leave out spaces, slashes and colons"));
-    }
-    if let Some(name) = names.iter().find(|name| name.text.contains('{')) {
-        let remedy = "list plain names under `variants`, and put the placeholders in `workspace`";
-        return Err(name.fault(format!("the name of a {what} cannot hold a placeholder"), remedy));
     }
     distinct::<E>(&names, what)?;
     Ok(names.into_iter().map(|name| name.text).collect())

@@ -99,6 +99,9 @@ fn faults_name_their_line_and_remedy() {
         ("units:\n  - match: a\n    env: {'A=B': x}", 3, "cannot name a value"),
         ("units:\n  - match: a\n    vars:\n      zones: [a]", 4, "`zones` takes text"),
         ("units:\n  - match: a\n    job:\n      runs-on: x", 4, "did you mean `runs_on`?"),
+        ("units:\n  - match: a\n    workspace: {variant}", 3, "put it in quotes"),
+        ("units:\n  - match: a\n    variants: env/{variant}.tfvars", 3, "{files: PATH}"),
+        ("units:\n  - match: 'a:{variant}'", 2, "takes no placeholder"),
         ("silence:\n  - {code: cycle, mtach: a}", 2, "did you mean `match`?"),
         ("engine: tofu\nengine: tofu", 2, "already a key on line 1"),
     ];

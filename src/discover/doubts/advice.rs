@@ -8,7 +8,7 @@ use super::cover::Cover;
 use super::rule::{DraftRule, Unknown};
 use super::var_files::rule_for;
 use crate::config::Config;
-use crate::diagnostic::{Code, Diagnostic, some_of};
+use crate::diagnostic::{Code, Diagnostic, first_of, some_of};
 use crate::model::{Location, RepoPath, Unit, UnitId};
 
 /// The findings that are made for a set of units, and so differ between `check` and a change.
@@ -19,6 +19,9 @@ pub const DOUBT_CODES: [Code; 5] = [
     Code::UnsetVariable,
     Code::MissingBackendKey,
 ];
+
+/// Every changed var file is named, up to this many in one finding.
+const MAX_NAMED_FILES: usize = 50;
 
 /// A var file that is no unit's input.
 #[derive(Clone, Debug)]
@@ -174,7 +177,8 @@ fn unused_var_files(units: &[&Unit], is_changed: &dyn Fn(&RepoPath) -> bool) -> 
     }
     let mut seen = FxHashSet::default();
     let names = ticked(names.iter().map(|(_, name)| name.as_str()).filter(|it| seen.insert(*it)));
-    let paths = some_of(files.iter().map(|(_, path)| path));
+    let changed = files.iter().filter(|(is_unchanged, _)| !is_unchanged).count();
+    let paths = first_of(files.iter().map(|(_, path)| path), changed.clamp(4, MAX_NAMED_FILES));
     let mut message = match files.len() {
         1 => format!("{paths} sets {names}, but it is not passed to the engine"),
         _ => format!("{paths} set {names}, but none of them is passed to the engine"),
@@ -239,7 +243,8 @@ fn unowned<'a>(
         by_folder.entry((pattern, stray.is_sample)).or_default().push(&stray.path);
     }
     let finding = |((_, is_sample), paths): ((String, bool), Vec<&RepoPath>)| {
-        let message = format!("no unit is given {}{consequence}", some_of(&paths));
+        let message =
+            format!("no unit is given {}{consequence}", first_of(&paths, MAX_NAMED_FILES));
         let remedy = format!(
             "under `units` in tfripple.yaml, add `- {{match: UNIT, var_files: {}}}`. If nothing \
              here uses it, delete it or `silence` this",

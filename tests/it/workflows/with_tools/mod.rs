@@ -1,5 +1,6 @@
 mod act;
 mod build;
+mod jobs;
 mod life_cycle;
 
 use super::init::add_steps;
