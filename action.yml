@@ -32,6 +32,10 @@ inputs:
     description: "`--refresh-only`, when `true`: update only the state."
   branch:
     description: "`--branch`: the branch whose merges `apply` takes, if it is not the default branch."
+  store:
+    description: "`--store`: `ref` starts the ledger in a git ref, for which the job needs `contents: write`."
+  forget:
+    description: "`--forget`, for each of the removed units' ids, which commas or line ends separate."
   plan-json:
     description: "`--plan-json`, for each `[UNIT=]FILE`, which commas or line ends separate."
   post:
@@ -172,7 +176,8 @@ runs:
       # With `exec`, the signal that cancels the job reaches tfripple, which lets the engine stop cleanly.
       run: exec bash "$GITHUB_ACTION_PATH/.github/action/run"
       env:
-        GITHUB_TOKEN: ${{ inputs.token }}
+        # Under this name, tfripple hands the token to no engine or provider.
+        TFRIPPLE_TOKEN: ${{ inputs.token }}
         TFRIPPLE_ACTION: ${{ steps.download.outputs.action }}
         INPUT_BINARY: ${{ steps.download.outputs.binary }}
         INPUT_COMMAND: ${{ inputs.command }}
@@ -189,6 +194,8 @@ runs:
         INPUT_APPROVE: ${{ inputs.approve }}
         INPUT_REFRESH_ONLY: ${{ inputs.refresh-only }}
         INPUT_BRANCH: ${{ inputs.branch }}
+        INPUT_STORE: ${{ inputs.store }}
+        INPUT_FORGET: ${{ inputs.forget }}
         INPUT_PLAN_JSON: ${{ inputs.plan-json }}
         INPUT_POST: ${{ inputs.post }}
         INPUT_INSTALL_ENGINES: ${{ inputs.install-engines }}

@@ -33,6 +33,7 @@ mod fault;
 pub mod fuzzing;
 mod graph;
 mod hcl;
+mod ledger;
 mod model;
 mod plan;
 mod preview;

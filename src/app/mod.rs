@@ -3,6 +3,7 @@
 pub mod apply;
 pub mod context;
 pub mod detect;
+mod ledger;
 pub mod manifest;
 pub mod matrix;
 pub mod plan;
@@ -10,4 +11,7 @@ pub mod ports;
 pub mod report;
 pub mod results;
 pub mod runner;
+pub mod status;
+#[cfg(test)]
+mod tests;
 mod unfinished;

@@ -1,6 +1,7 @@
-use super::args::{ChangeArgs, MatrixArgs, ResultsArgs, RunArgs, filled_in};
+use super::args::{ChangeArgs, MatrixArgs, ResultsArgs, RunArgs, filled_in, unit_id};
 use super::world::World;
 use crate::app::apply::{self, ApplyRequest};
+use crate::app::ports::StoreKind;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -18,6 +19,14 @@ pub struct Args {
     /// Accept drift into the state, and pass changed outputs on to dependents
     #[arg(long)]
     refresh_only: bool,
+
+    /// Take this removed unit off the ledger, and leave its resources; repeat the flag for several
+    #[arg(long, value_name = "ID")]
+    forget: Vec<String>,
+
+    /// Where to begin the ledger; once its ref exists, that is used whatever this says
+    #[arg(long, env = "TFRIPPLE_STORE", default_value = "deployments")]
+    store: Store,
 
     /// Do not ask before starting
     #[arg(long, short = 'y')]
@@ -49,11 +58,24 @@ pub struct Args {
     run: RunArgs,
 }
 
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Store {
+    /// GitHub's deployments
+    Deployments,
+    /// A git ref, which takes `contents: write`
+    Ref,
+}
+
 pub fn run(args: Args) -> anyhow::Result<bool> {
     let results = args.results.results;
     // A workflow's input holds several digests in one value.
     let digests = args.approve.iter().flat_map(|text| text.split([',', ' ', '\n']));
+    let store = match args.store {
+        Store::Deployments => StoreKind::Deployments,
+        Store::Ref => StoreKind::Ref,
+    };
     let request = ApplyRequest {
+        forget: args.forget.iter().map(|text| unit_id(text)).collect(),
         change: args.change.into(),
         stage: filled_in(args.stage),
         approvals: digests.filter(|word| !word.is_empty()).map(str::to_lowercase).collect(),
@@ -64,7 +86,7 @@ pub fn run(args: Args) -> anyhow::Result<bool> {
         results_flag: results.as_ref().map(|dir| dir.display().to_string()),
         options: args.run.into(),
     };
-    World { results }.run(|cx| {
+    World { results, store }.run(|cx| {
         if args.list {
             apply::list(cx, &request, args.matrix.into()).map(|()| true)
         } else if args.finish {

@@ -106,7 +106,7 @@ fn apply_sample(cx: Context, engine: &str) -> Result<()> {
     let head = Snapshot::read(cx.repo()?, None)?;
     let runner = Runner::new(cx, &head.config, &RunOptions::default())?;
     for (id, ..) in UNITS {
-        let target = RunTarget::present(&head, &id.into()).ok_or_else(|| head.no_such_unit(id))?;
+        let target = RunTarget::present(&head, &id.into()).context("the sample lacks a unit")?;
         runner.plan(&target, Mode::Normal, None).and_then(|mut live| live.apply()).map_err(
             |failure| {
                 let cause = failure.message.lines().next().unwrap_or_default();

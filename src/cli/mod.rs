@@ -15,6 +15,7 @@ mod plan_files;
 #[cfg(test)]
 mod reference;
 mod report;
+mod status;
 mod why;
 mod world;
 
@@ -56,6 +57,8 @@ enum Command {
     Apply(apply::Args),
     /// Run the engine for one unit, with its backend, workspace, variables and setup
     Exec(exec::Args),
+    /// Show what is applied, and what each outstanding unit is waiting for
+    Status(status::Args),
     /// Render results or plans as Markdown, and keep the pull request's comment
     Report(report::Args),
     /// Find faults of the repository: lock files, cycles, dangling edges
@@ -85,6 +88,8 @@ pub fn run() -> ExitCode {
 
 /// Each command returns whether all went well. It has said why, if not.
 fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
+    // SAFETY: no thread has been started yet.
+    unsafe { crate::forge::github::hide_token_from_children() };
     if cli.verbose || ci::actions::wants_debug_log() {
         output::start_verbose_log();
     }
@@ -100,6 +105,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Plan(args) => plan::run(args),
         Command::Apply(args) => apply::run(args),
         Command::Exec(args) => return exec::run(args).map(ExitCode::from),
+        Command::Status(args) => status::run(args),
         Command::Report(args) => report::run(args),
         Command::Check(args) => check::run(args),
         Command::Atlantis(args) => atlantis::run(args),

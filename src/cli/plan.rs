@@ -29,5 +29,5 @@ pub fn run(args: Args) -> anyhow::Result<bool> {
         quiet: args.quiet,
         options: args.run.into(),
     };
-    World { results: args.results.results }.run(|cx| plan::run(cx, &request))
+    World { results: args.results.results, ..World::default() }.run(|cx| plan::run(cx, &request))
 }

@@ -76,7 +76,7 @@ enum Format {
 }
 
 pub fn run(args: Args) -> anyhow::Result<bool> {
-    World { results: args.results.results }.run(|cx| {
+    World { results: args.results.results, ..World::default() }.run(|cx| {
         let config = cx.repository.map(|repo| Files::read(repo, None)?.config()).transpose()?;
         let mut settings = config.unwrap_or_default().report;
         settings.key = filled_in(args.key).or(settings.key);

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result};
 
 use crate::app::context::{self, Context};
-use crate::app::ports::Repository;
+use crate::app::ports::{Repository, StoreKind};
 use crate::app::results::Results;
 use crate::ci::{self, actions};
 use crate::engine::Processes;
 use crate::forge::github::{self, GitHub};
-use crate::git::{Access, Credential, Repo};
-use crate::store::{Deployments, ResultsDir};
+use crate::git::{Access, Credential, RemoteRefs, Repo};
+use crate::store::{ResultsDir, Stores};
 use crate::wire::result::Phase;
 
 /// The repository that holds the current directory, if one does.
@@ -31,6 +31,8 @@ pub fn open_repo() -> Result<Repo> {
 pub struct World {
     /// The results directory, if not the usual one.
     pub results: Option<PathBuf>,
+    /// Where a first ledger is written.
+    pub store: StoreKind,
 }
 
 impl World {
@@ -53,7 +55,7 @@ impl World {
             run: &run,
             ci: ci::current(),
             forge: &forge,
-            store: &Deployments(&forge),
+            store: &Stores { refs: &RemoteRefs::new(repo), forge: &forge, preferred: self.store },
             engine: &Processes { root },
             results: Results { folder: &folder, phase: Phase::Plan },
         })

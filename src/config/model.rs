@@ -11,6 +11,8 @@ use super::written::{AnyText, Written, line, lines, path};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Engine, RepoPath, Unit};
 
+pub const DEFAULT_LEDGER_REF: &str = "refs/tfripple/state";
+
 const MAX_REDACTIONS: usize = 100;
 
 /// A week.
@@ -41,6 +43,8 @@ pub struct Config {
     pub plan: PlanSettings,
     /// How units are applied.
     pub apply: ApplySettings,
+    /// Where the record of what is applied is kept, with `--store ref`.
+    pub ledger: LedgerSettings,
     /// What the comment shows.
     pub report: ReportSettings,
     /// Diagnostics to hide.
@@ -121,6 +125,39 @@ pub struct Stage {
 enum StageApply {
     Auto,
     Explicit,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct LedgerSettings {
+    /// The full name of the ref that holds the ledger. One below refs/heads/ can be protected.
+    #[serde(deserialize_with = "ref_name")]
+    pub r#ref: String,
+    /// Copy each merged pull request's reviews into a ref, until they are applied.
+    pub keep_reviews: bool,
+}
+
+impl Default for LedgerSettings {
+    fn default() -> Self {
+        Self { r#ref: DEFAULT_LEDGER_REF.to_owned(), keep_reviews: true }
+    }
+}
+
+fn ref_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    let is_word = |part: &str| {
+        !part.is_empty()
+            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+    };
+    let parts: Vec<_> = name.split('/').collect();
+    match parts[..] {
+        ["refs", "tfripple", "reviews", ..] => {}
+        ["refs", _, _, ..] if parts.iter().copied().all(is_word) => return Ok(name),
+        _ => {}
+    }
+    Err(serde::de::Error::custom(format!(
+        "`{name}` cannot hold the ledger: write a full name of letters, digits, - and _, such as refs/heads/tfripple-state"
+    )))
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]

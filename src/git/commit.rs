@@ -6,21 +6,14 @@ use anyhow::{anyhow, bail, ensure};
 use git2::Oid;
 use rayon::prelude::*;
 
-use super::objects::{Objects, content_id, damaged, lock};
-use super::{Repo, decode_name};
+use super::objects::{Listing, Objects, content_id, damaged, decode_name, lock};
+use super::repo::Repo;
 use crate::model::RepoPath;
 use crate::text::short;
 use crate::tree::{Contents, Entry, FileKind, ReadError, Tree};
 
 /// The most files and directories in one commit. A few nested trees can name billions.
 const MAX_ENTRIES: usize = 5_000_000;
-
-/// What one directory directly holds.
-#[derive(Default)]
-pub struct Listing {
-    files: Vec<(RepoPath, Entry)>,
-    dirs: Vec<(RepoPath, Oid)>,
-}
 
 impl Repo {
     /// The files of `commit`.

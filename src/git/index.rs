@@ -8,8 +8,7 @@ use anyhow::Context;
 use git2::{IndexEntry, IndexEntryExtendedFlag, IndexTime, Repository};
 
 use super::commit::file_kind;
-use super::decode_name;
-use super::objects::{Objects, content_id};
+use super::objects::{Objects, content_id, decode_name};
 use crate::model::RepoPath;
 use crate::tree::{Entry, FileKind};
 

@@ -7,16 +7,22 @@ use anyhow::Context;
 use git2::{ObjectFormat, Oid, Repository, RepositoryOpenFlags};
 use rustc_hash::FxHashMap;
 
-use super::commit::Listing;
 use super::program::{Access, Git};
 use crate::fault::fault;
 use crate::model::RepoPath;
-use crate::tree::{ContentId, MAX_FILE_BYTES, ReadError};
+use crate::tree::{ContentId, Entry, MAX_FILE_BYTES, ReadError};
 
 /// The remedy for every object that a clone lacks and cannot fetch.
 pub const FETCH_REMEDY: &str = "give the step a GITHUB_TOKEN with `contents: read`, or \
     check out with `fetch-depth: 0` and without `filter` or `sparse-checkout`; outside Actions, \
     run `git fetch --unshallow`, or clone without `--filter`";
+
+/// What one directory directly holds.
+#[derive(Default)]
+pub struct Listing {
+    pub files: Vec<(RepoPath, Entry)>,
+    pub dirs: Vec<(RepoPath, Oid)>,
+}
 
 pub struct Objects {
     pub git: Git,
@@ -158,4 +164,15 @@ fn configure_library() {
             let _ = git2::opts::set_verify_owner_validation(false);
         }
     });
+}
+
+/// A file name as text. Bytes that are not UTF-8 are spelled out, so that names stay distinct.
+pub fn decode_name(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    let spell = |chunk: std::str::Utf8Chunk<'_>| {
+        format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())
+    };
+    match std::str::from_utf8(bytes) {
+        Ok(text) => text.into(),
+        Err(_) => bytes.utf8_chunks().map(spell).collect::<String>().into(),
+    }
 }

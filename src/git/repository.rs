@@ -21,6 +21,14 @@ impl Repository for Repo {
         Repo::default_branch(self)
     }
 
+    fn default_branch_name(&self) -> Result<Option<String>> {
+        Repo::default_branch_name(self)
+    }
+
+    fn branch_tip(&self, name: &str) -> Result<String> {
+        Repo::branch_tip(self, name)
+    }
+
     fn ensure_commit(&self, commit: &str) -> Result<()> {
         Repo::ensure_commit(self, commit)
     }

@@ -73,6 +73,16 @@ impl Repo {
         Ok(target("HEAD")?.pop().map(|name| name.trim_start_matches("refs/heads/").to_owned()))
     }
 
+    pub fn branch_tip(&self, name: &str) -> anyhow::Result<String> {
+        let reference = format!("refs/heads/{name}");
+        let tip = match self.objects.git.remote {
+            Some(_) => self.fetch_name(&reference).map(Some),
+            None => self.lookup(&reference),
+        };
+        let tip = tip.and_then(|tip| tip.context("there is no such branch"));
+        tip.with_context(|| format!("cannot find the tip of {name}"))
+    }
+
     /// Makes sure that the clone has `commit`, fetching it if need be.
     pub fn ensure_commit(&self, commit: &str) -> anyhow::Result<()> {
         if self.objects.has(self.objects.oid(commit)?) {

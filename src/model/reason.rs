@@ -17,6 +17,8 @@ pub enum Reason {
     Upstream { unit: UnitId },
     /// It needed a unit that the change removes.
     UpstreamRemoved { unit: UnitId },
+    /// A run set out to apply it, or changed an output that it reads, and none has seen it done.
+    Unfinished,
     /// Everything, or this unit, was asked for.
     Requested,
 }
@@ -39,6 +41,7 @@ impl fmt::Display for Reason {
             Self::Settings { path } => write!(f, "its settings in {path} changed"),
             Self::Upstream { unit } => write!(f, "needs {unit}"),
             Self::UpstreamRemoved { unit } => write!(f, "needed {unit}, which is removed"),
+            Self::Unfinished => write!(f, "an earlier run left it unfinished"),
             Self::Requested => write!(f, "requested"),
         }
     }

@@ -53,5 +53,6 @@ fn way_out(unit: &Unit, mode: Mode) -> NextAction {
         units: vec![unit.id.clone()],
         approve: digest.map(str::to_owned).into_iter().collect(),
         refresh_only: mode == Mode::RefreshOnly,
+        ..NextAction::default()
     }
 }

@@ -20,6 +20,7 @@ mod layout;
 mod markdown;
 mod page;
 mod run;
+pub mod status;
 mod templates;
 #[cfg(test)]
 mod tests;

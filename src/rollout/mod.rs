@@ -4,7 +4,7 @@ mod inputs;
 mod next_action;
 mod outstanding;
 mod progress;
-mod reviews;
+mod removals;
 #[cfg(test)]
 mod tests;
 mod verdict;
@@ -13,9 +13,9 @@ mod wrong_guess;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use next_action::{Invocation, NextAction};
-pub use outstanding::{Base, Outstanding};
+pub use outstanding::Outstanding;
 pub use progress::{Progress, Recent, Wait};
-pub use reviews::{PullReview, attach_reviews};
+pub use removals::{Base, TAKES_DESTROY};
 pub use verdict::{FreshPlan, Verdict, judge, repeats};
 pub use wrong_guess::{RunEvidence, wrong_guess};
 
@@ -56,11 +56,23 @@ pub fn rounds<'a, 'b>(
     steps.chunk_by(move |one, next| key(one) == key(next))
 }
 
-/// The waves of the surviving units among `steps`, with no empty wave.
+/// Moves each destroy that a unit of an earlier stage waits for into that stage's turn.
+pub fn put_in_running_order(steps: &mut [&Step]) {
+    let early: BTreeSet<_> = steps.iter().filter(|it| it.goes_early).map(|it| &it.unit).collect();
+    let waits =
+        |step: &&&Step| !step.goes_early && step.waits_for.iter().any(|id| early.contains(id));
+    let waiting: Vec<_> = steps.iter().filter(waits).map(|step| (step.stage, step.wave)).collect();
+    steps.sort_by_cached_key(|step| {
+        let later = waiting.iter().filter(|(_, wave)| step.goes_early && *wave > step.wave);
+        (later.map(|(stage, _)| *stage).fold(step.stage, usize::min), step.wave)
+    });
+}
+
+/// The waves of `steps`, with no empty wave, and without the removed units that go last.
 pub fn schedule_of(steps: &[&Step]) -> Schedule {
     let mut schedule = Schedule::default();
     let mut waves = BTreeMap::<usize, BTreeSet<_>>::new();
-    for step in steps.iter().filter(|step| step.removal.is_none()) {
+    for step in steps.iter().filter(|step| step.removal.is_none() || step.goes_early) {
         waves.entry(step.wave).or_default().insert(step.unit.clone());
         schedule.waits_for.insert(step.unit.clone(), step.waits_for.clone());
     }

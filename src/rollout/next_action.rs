@@ -18,6 +18,8 @@ pub struct NextAction {
     /// The digests of the held plans to accept.
     pub approve: Vec<String>,
     pub refresh_only: bool,
+    /// Removed units to take off the ledger, and not to destroy.
+    pub forget: Vec<UnitId>,
 }
 
 /// How a person starts an apply.
@@ -34,6 +36,7 @@ impl NextAction {
     pub fn spell(&self, invocation: &Invocation) -> String {
         let stage = self.stage.as_deref().unwrap_or(DEFAULT_STAGE);
         let units: Vec<_> = self.units.iter().map(UnitId::as_str).collect();
+        let forget: Vec<_> = self.forget.iter().map(UnitId::as_str).collect();
         match invocation {
             Invocation::Dispatch => {
                 let refresh_only = if self.refresh_only { "true" } else { "" };
@@ -42,6 +45,7 @@ impl NextAction {
                     ("unit", &units.join(",")),
                     ("approve", &self.approve.join(",")),
                     ("refresh-only", refresh_only),
+                    ("forget", &forget.join(",")),
                 ];
                 let mut command = format!("gh workflow run {WORKFLOW}");
                 for (name, value) in inputs.iter().filter(|(_, value)| !value.is_empty()) {
@@ -60,6 +64,7 @@ impl NextAction {
                     words.push("--refresh-only");
                 }
                 words.extend(self.approve.iter().flat_map(|digest| ["--approve", digest]));
+                words.extend(forget.iter().flat_map(|unit| ["--forget", unit]));
                 words.extend(after.iter().map(String::as_str));
                 words.into_iter().map(quoted).collect::<Vec<_>>().join(" ")
             }

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::inputs;
 use crate::discover::Discovery;
-use crate::model::{EdgeKind, UnitId};
+use crate::model::{Edge, EdgeKind, UnitId};
 use crate::plan::Mode;
 use crate::wire::result::{Status, UnitResult};
-use crate::wire::rollout::{Rollout, Source, Step};
+use crate::wire::rollout::{Bar, Rollout, Source, Step};
 
 /// How many units a sentence names.
 const NAMED: usize = 3;
@@ -78,12 +78,19 @@ impl<'a> Progress<'a> {
 
     /// What keeps `step` from going: an upstream, an earlier stage or a lower order group.
     pub fn wait<'r>(&'r self, step: &Step, recent: Recent<'r>) -> Option<Wait> {
+        if let Some(bar) = &step.bar {
+            return Some(Wait::Blocked { by: Vec::new(), reason: explain(bar) });
+        }
         let upstreams = step.waits_for.iter().filter_map(|id| self.steps.get(id).copied());
         let in_lower_group = |other: &Step| {
             let is_lower = other.group.zip(step.group).is_some_and(|(theirs, own)| theirs < own);
             is_lower && other.stage == step.stage && other.wave < step.wave
         };
-        let earlier = self.open.iter().copied().take_while(|other| other.stage <= step.stage);
+        let earlier = self
+            .open
+            .iter()
+            .copied()
+            .take_while(|other| !step.goes_early && other.stage <= step.stage);
         let barriers =
             earlier.filter(|other| (1..step.stage).contains(&other.stage) || in_lower_group(other));
         self.wait_for(step, upstreams.chain(barriers), recent)
@@ -91,7 +98,11 @@ impl<'a> Progress<'a> {
 
     /// As [`Self::wait`], but only for the earlier stages that this run leaves out.
     pub fn stage_wait(&self, step: &Step) -> Option<Wait> {
-        let earlier = self.open.iter().copied().take_while(|other| other.stage < step.stage);
+        let earlier = self
+            .open
+            .iter()
+            .copied()
+            .take_while(|other| !step.goes_early && other.stage < step.stage);
         self.wait_for(step, earlier.filter(|other| other.stage > 0 && !other.in_this_run), &|_| {
             None
         })
@@ -121,6 +132,26 @@ impl<'a> Progress<'a> {
         }
     }
 
+    /// The units that this run has not finished, and that read an output which it may have changed.
+    pub fn readers_left_behind(&self) -> impl Iterator<Item = &'a UnitId> {
+        let finished = |id: &UnitId| {
+            let step = *self.steps.get(id).filter(|step| step.in_this_run)?;
+            Some((step, self.results.get(id).filter(|result| result.status.is_done())?))
+        };
+        let has_changed = move |edge: &Edge| {
+            let Some((upstream, result)) = finished(&edge.upstream) else { return false };
+            let did_nothing = self.rollout.refresh_only && !inputs::did_something(result);
+            upstream.unfinished
+                || (!did_nothing
+                    && inputs::may_have_changed(self.rollout, upstream, result, edge.reads()))
+        };
+        let readers = self.head.units.iter().filter(move |unit| {
+            let mut needs = unit.edges.iter().filter(|edge| edge.kind == EdgeKind::Needs);
+            finished(&unit.id).is_none() && needs.any(has_changed)
+        });
+        readers.map(|unit| &unit.id)
+    }
+
     /// Only the upstreams whose results `counts` accepts are looked at.
     fn inputs_changed<'r>(
         &'r self,
@@ -134,7 +165,13 @@ impl<'a> Progress<'a> {
             match (self.steps.get(id), recent(id).or(self.results.get(id))) {
                 (Some(upstream), Some(result)) => {
                     counts(result)
-                        && inputs::may_have_changed(self.rollout, upstream, result, edge.reads())
+                        && (upstream.unfinished
+                            || inputs::may_have_changed(
+                                self.rollout,
+                                upstream,
+                                result,
+                                edge.reads(),
+                            ))
                 }
                 (Some(_), None) => !self.idle.contains(id) && step.dependent,
                 // An earlier run applied it, and what that did is not known here.
@@ -156,6 +193,7 @@ impl<'a> Progress<'a> {
         self.rollout.source == Source::Local
             && !self.results.contains_key(&step.unit)
             && !step.reviews.is_empty()
+            && step.missing_reviews.is_empty()
             && step.reviews.iter().all(is_empty)
             && step.waits_for.iter().all(|id| self.is_done(id, &|_| None))
             && !self.inputs_changed(step, &|_| None, |_| true)
@@ -188,6 +226,14 @@ impl<'a> Progress<'a> {
             _ => None,
         };
         let first = *open.first()?;
+        if first.stage > step.stage {
+            let (removed, stage) = (&first.unit, &self.rollout.stage_of(first).name);
+            let reason = format!(
+                "it takes away an output that the removed unit {removed} reads, so stage {stage} \
+                 must destroy that unit first"
+            );
+            return Some(Wait::Blocked { by: vec![removed.clone()], reason });
+        }
         let explicit = self.open.iter().find(|other| {
             other.stage < step.stage && !other.in_this_run && self.rollout.stage_of(other).explicit
         });
@@ -208,4 +254,12 @@ impl<'a> Progress<'a> {
         }
         Some(Wait::Blocked { by: open.iter().map(|other| other.unit.clone()).collect(), reason })
     }
+}
+
+fn explain(bar: &Bar) -> String {
+    match bar {
+        Bar::Overtaken => "a newer commit has taken it over, and only that commit's run applies it",
+        Bar::ReviewsNotFetched => "its reviews are not all fetched yet; the next run goes on",
+    }
+    .to_owned()
 }

@@ -15,60 +15,6 @@ fn result(status: Status, plan: Plan) -> UnitResult {
     UnitResult { plan: Some(plan), ..UnitResult::new(&"a".into(), &Origin::default(), status) }
 }
 
-/// The review of `number`, planned on top of `base`. Its note names it.
-fn review(number: u64, base: &str, edit: impl FnOnce(&mut UnitResult)) -> PullReview {
-    let mut review = result(Status::Planned, Plan::default());
-    review.notes.push(format!("#{number}"));
-    review.origin = Origin {
-        base: Some(base.to_owned()),
-        event: Some("pull_request".to_owned()),
-        pull_request: Some(number),
-        pull_head: Some("final".to_owned()),
-        ..Origin::default()
-    };
-    edit(&mut review);
-    PullReview::new(number, "final", vec![review], "has none")
-}
-
-fn attached(line: &[(&str, Option<&PullReview>)]) -> Vec<String> {
-    let mut step = Step { commits: line.iter().map(|(id, _)| id.to_string()).collect(), ..step() };
-    attach_reviews(&mut step, line);
-    step.reviews.into_iter().flat_map(|review| review.notes).chain(step.missing_reviews).collect()
-}
-
-#[test]
-fn a_review_replaces_the_earlier_ones_that_it_was_planned_on_top_of() {
-    let (first, preview) =
-        (review(1, "c0", |_| {}), review(1, "c0", |it| it.basis.previews.push("up".into())));
-    let (beside, on_top) = (review(2, "c0", |_| {}), review(2, "c1", |_| {}));
-    let skipped = review(2, "c1", |it| it.status = Status::Skipped);
-    let both = |one, two| attached(&[("c1", Some(one)), ("c2", Some(two))]);
-
-    assert_eq!(both(&first, &on_top), ["#2"]);
-    assert_eq!(both(&first, &beside), ["#1", "#2"]);
-    assert_eq!(both(&preview, &on_top), ["#1", "#2"]);
-    assert_eq!(both(&first, &skipped), ["#1", "#2"]);
-}
-
-#[test]
-fn the_commits_of_a_rebase_share_one_review_and_a_direct_push_has_none() {
-    let pull = review(1, "c0", |_| {});
-    let line = [("c1", Some(&pull)), ("c2", Some(&pull)), ("c3", None)];
-    assert_eq!(attached(&line), ["#1", "commit c3 came with no pull request"]);
-}
-
-#[test]
-fn a_result_of_another_head_pull_request_or_event_counts_for_nothing() {
-    let edits: [fn(&mut UnitResult); 3] = [
-        |it| it.origin.pull_head = Some("earlier".to_owned()),
-        |it| it.origin.pull_request = Some(9),
-        |it| it.origin.event = Some("merge_group".to_owned()),
-    ];
-    for edit in edits {
-        assert_eq!(attached(&[("c1", Some(&review(1, "c0", edit)))]), ["pull request #1 has none"]);
-    }
-}
-
 fn doing(action: Action) -> Plan {
     let change = ResourceChange { address: "a.b".to_owned(), action, ..Default::default() };
     Plan { resources: vec![change], ..Plan::default() }

@@ -40,8 +40,7 @@ pub fn judge(step: &Step, fresh: &FreshPlan, settings: &ApplySettings) -> Verdic
     }
     let mode = fresh.planned.plan.mode;
     let reviews: Vec<_> = step.reviews.iter().filter_map(|review| shown(review, mode)).collect();
-    let changes =
-        guard::compare(fresh.planned, &reviews, &settings.volatile, Coverage::ReviewedCode);
+    let changes = guard::compare(fresh.planned, &reviews, &settings.volatile, coverage(step));
     let providers = guard::compare_providers(fresh.planned, &reviews);
     let is_allowed = |difference: &Difference| match settings.unreviewed {
         Unreviewed::Hold => false,
@@ -61,6 +60,18 @@ pub fn judge(step: &Step, fresh: &FreshPlan, settings: &ApplySettings) -> Verdic
             why_unreviewed(step, mode, !reviews.is_empty())
         };
         Verdict::Hold { reason, differences: [providers, changes].concat() }
+    }
+}
+
+/// An unknown value in a review stands for what that code would make of it. So it covers a fresh
+/// value only while every change that the unit owes came with a review.
+fn coverage(step: &Step) -> Coverage {
+    let saw_the_code =
+        |review: &UnitResult| matches!(review.status, Status::Planned | Status::Skipped);
+    if step.missing_reviews.is_empty() && step.reviews.iter().all(saw_the_code) {
+        Coverage::ReviewedCode
+    } else {
+        Coverage::UnreviewedCode
     }
 }
 
@@ -86,12 +97,14 @@ pub fn repeats(fresh: Planned, earlier: &UnitResult, volatile: &[String]) -> boo
 
 fn shown(review: &UnitResult, mode: Mode) -> Option<Planned<'_>> {
     let plan = review.plan.as_ref().filter(|plan| plan.mode == mode && !plan.errored)?;
-    (review.status == Status::Planned).then_some(Planned { plan, providers: &review.providers })
+    (review.status == Status::Planned && !review.spent)
+        .then_some(Planned { plan, providers: &review.providers })
 }
 
 fn why_unreviewed(step: &Step, mode: Mode, has_review: bool) -> String {
     let unusable = step.reviews.iter().filter(|review| shown(review, mode).is_none());
     let clause = |review: &UnitResult| match &review.status {
+        _ if review.spent => "its review has been applied already".to_owned(),
         Status::Skipped => "the review skipped it".to_owned(),
         Status::Waiting { on, .. } => format!("at review it was waiting for {}", on.join(", ")),
         Status::Failed { .. } => "its plan failed at review".to_owned(),

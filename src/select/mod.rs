@@ -2,6 +2,7 @@
 
 pub mod explain;
 mod faults;
+mod fingerprint;
 mod removal;
 mod selection;
 #[cfg(test)]
@@ -16,6 +17,7 @@ use crate::diagnostic::{self, Diagnostic, Severity};
 use crate::discover::{Changes, Discovery};
 use crate::model::{EdgeKind, Reason, RepoPath, Unit, UnitId};
 
+pub use fingerprint::fingerprints;
 pub use selection::{Removed, Selection};
 use touched::Matcher;
 

@@ -21,7 +21,7 @@ pub struct Removed {
 }
 
 impl Selection {
-    pub(super) fn add(&mut self, id: &UnitId, reason: Reason) {
+    pub fn add(&mut self, id: &UnitId, reason: Reason) {
         let reasons = self.units.entry(id.clone()).or_default();
         if !reasons.contains(&reason) {
             reasons.push(reason);

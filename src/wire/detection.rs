@@ -143,6 +143,7 @@ enum ReasonJson<'a> {
     Settings { path: &'a RepoPath },
     Upstream { unit: &'a UnitId },
     UpstreamRemoved { unit: &'a UnitId },
+    Unfinished,
     Requested,
 }
 
@@ -157,6 +158,7 @@ impl<'a> From<&'a Reason> for ReasonJson<'a> {
             Reason::Settings { path } => Self::Settings { path },
             Reason::Upstream { unit } => Self::Upstream { unit },
             Reason::UpstreamRemoved { unit } => Self::UpstreamRemoved { unit },
+            Reason::Unfinished => Self::Unfinished,
             Reason::Requested => Self::Requested,
         }
     }

@@ -105,6 +105,12 @@ pub struct UnitResult {
     /// Sentences for the reviewer.
     #[serde(default)]
     pub notes: Vec<String>,
+    /// A digest of the unit's inputs and settings when it was planned.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<String>,
+    /// An apply on this machine has used this review, so no other may.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub spent: bool,
     /// An earlier run at the same commit did the work, and this run only found it done.
     #[serde(skip)]
     pub is_carried_over: bool,
@@ -202,6 +208,8 @@ impl UnitResult {
             providers: BTreeMap::new(),
             unpinned: Vec::new(),
             notes: Vec::new(),
+            code: None,
+            spent: false,
             is_carried_over: false,
             outputs: BTreeMap::new(),
         }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::ledger::Ledger;
 use super::result::{Origin, Phase, Status, UnitResult};
 use super::stored::{self, StoredError};
 use crate::model::UnitId;
@@ -26,8 +27,19 @@ pub struct Rollout {
     pub retry: bool,
     /// In their order, the default stage first.
     pub stages: Vec<RolloutStage>,
-    /// By stage; within one by wave, and removed units last.
+    /// By stage, and within one by wave.
     pub steps: Vec<Step>,
+    /// The ledger as the first job left it, or would have if it could write.
+    #[serde(default)]
+    pub ledger: Option<Ledger>,
+    /// The first job has written which units the run opens.
+    #[serde(default)]
+    pub is_opened: bool,
+}
+
+/// The index among a rollout's stages of the configured stage at `position`, or of the default one.
+pub fn stage_index(position: Option<usize>) -> usize {
+    position.map_or(0, |position| position + 1)
 }
 
 /// Where an apply's work and its reviews come from.
@@ -59,9 +71,9 @@ pub struct RolloutStage {
     pub explicit: bool,
     #[serde(rename = "wanted")]
     pub in_this_run: bool,
-    /// The commit in its record when the run began.
+    /// The last commit at which it had nothing outstanding, when the run began.
     pub recorded: Option<String>,
-    /// The commit after which its steps were collected.
+    /// The same commit, under the name that earlier versions gave to where their walk began.
     pub start: Option<String>,
 }
 
@@ -82,8 +94,17 @@ pub struct Step {
     /// The selected units that it needs, also those that are applied already.
     pub upstreams: Vec<UnitId>,
     /// An earlier run may have changed what it reads and not got to it, so it is never skipped.
-    #[serde(skip)]
+    #[serde(default)]
     pub unfinished: bool,
+    /// Another run has seen it done since this rollout was made.
+    #[serde(skip)]
+    pub is_closed: bool,
+    /// What keeps this run from it, whatever becomes of the other steps.
+    #[serde(default)]
+    pub bar: Option<Bar>,
+    /// It is removed, and a surviving unit waits for its destroy.
+    #[serde(default)]
+    pub goes_early: bool,
     /// Earlier steps.
     pub waits_for: Vec<UnitId>,
     pub removal: Option<Removal>,
@@ -105,6 +126,17 @@ pub struct Removal {
     /// Why it must not be destroyed.
     pub kept: Option<String>,
     pub successor: Option<UnitId>,
+    /// It is kept only until a reader lets go of its state, and so stays outstanding.
+    #[serde(default)]
+    pub is_put_off: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Bar {
+    /// A newer commit's run has applied the unit, or is to.
+    Overtaken,
+    ReviewsNotFetched,
 }
 
 impl Rollout {
@@ -157,6 +189,9 @@ impl Step {
             dependent: false,
             upstreams: Vec::new(),
             unfinished: false,
+            is_closed: false,
+            bar: None,
+            goes_early: false,
             waits_for: Vec::new(),
             removal: None,
             commits: Vec::new(),

@@ -21,6 +21,7 @@ const PURE: &[&str] = &[
     "wire",
     "preview",
     "rollout",
+    "ledger",
     "workflows",
     "check",
     "atlantis",

@@ -1,22 +1,18 @@
 //! Says what happened, and records it.
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
 
 use anyhow::Result;
 
 use super::request::{ApplyRequest, Prepared};
-use super::{source, wording};
+use super::rows::{self, Row};
+use super::{outcome, source};
 use crate::app::context::Context;
-use crate::app::report;
+use crate::app::ledger::Book;
+use crate::app::report::{self, Style};
 use crate::model::UnitId;
-use crate::rollout::{Progress, Wait};
-use crate::wire::manifest::{Expected, Manifest, RemovedUnit, Stage};
-use crate::wire::result::{Phase, Status, UnitResult};
-use crate::wire::rollout::{Rollout, Source, Step};
-
-/// A step, and its result unless that is missing or it is kept.
-type Row<'a> = (&'a Step, Option<UnitResult>);
+use crate::rollout::Progress;
+use crate::wire::rollout::Source;
 
 /// Speaks only of the `part` that this job ran, and leaves the record to the last job.
 pub fn conclude_part(
@@ -26,8 +22,8 @@ pub fn conclude_part(
     progress: &Progress,
     part: &BTreeSet<UnitId>,
 ) -> Result<bool> {
-    let steps = prepared.rollout.steps.iter().filter(|step| part.contains(&step.unit));
-    let rows: Vec<_> = steps.filter_map(|it| row(cx, prepared, request, progress, it)).collect();
+    let mut rows = rows::of_run(cx, prepared, request, progress);
+    rows.retain(|row| part.contains(&row.step.unit));
     show(cx, &rows)
 }
 
@@ -39,137 +35,41 @@ pub fn conclude(
     progress: &Progress,
 ) -> Result<bool> {
     let Prepared { rollout, detection, .. } = prepared;
-    let steps = rollout.steps.iter();
-    let rows: Vec<_> = steps.filter_map(|it| row(cx, prepared, request, progress, it)).collect();
+    let rows = rows::of_run(cx, prepared, request, progress);
     let went_well = show(cx, &rows)?;
-
-    let found: Vec<_> = rows.iter().filter_map(|(_, result)| result.clone()).collect();
-    let used: BTreeSet<_> = found.iter().filter_map(|result| result.digest.as_ref()).collect();
+    let (manifest, results) = (rows::manifest(rollout, &rows), rows::results(&rows));
+    let used: BTreeSet<_> = results.iter().filter_map(|result| result.digest.as_ref()).collect();
     for digest in request.approvals.iter().filter(|digest| !used.contains(digest)) {
         cx.ci.message(&format!("note: no plan of this run has the digest {digest}"));
     }
-    let manifest = manifest(rollout, &rows);
+    let style = || Style::configured(cx, detection.head.config.report.clone());
+    let summarise = || match cx.ci.summary_room() {
+        Some(_) if !rows.is_empty() => {
+            report::summarise_outcome(cx, &style()?, &manifest, &results)
+        }
+        _ => Ok(()),
+    };
     if rollout.source == Source::Local {
-        found.iter().try_for_each(|result| cx.results.write(result))?;
+        results.iter().try_for_each(|result| cx.results.write(result))?;
         cx.results.write_manifest(&manifest)?;
+        summarise()?;
+        if let Some(pull) = rollout.origin.pull_request {
+            report::post_outcome(cx, &style()?, pull, &manifest, &results)?;
+        }
+        return Ok(went_well);
     }
-    // The comment is still worth posting when the record cannot be written.
-    let recorded = source::record(cx, rollout, progress).inspect_err(|error| cx.ci.error(error));
-    if !rows.is_empty() {
-        report::publish_outcome(cx, &manifest, &found, &detection.head.config)?;
-    }
-    Ok(went_well && recorded.is_ok())
+    let book = Book::new(cx, &detection.head.config, request.branch.as_deref())?;
+    // The comments are still worth posting when the ledger cannot be written.
+    let closed = source::close(cx, &book, prepared, request, progress);
+    let closed = closed.inspect_err(|error| cx.ci.error(error));
+    summarise()?;
+    outcome::tell(cx, &book, prepared, &rows, closed.as_ref().ok().and_then(Option::as_ref))?;
+    Ok(went_well && closed.is_ok())
 }
 
 /// Prints the rows, and returns whether none is a fault.
 fn show(cx: Context, rows: &[Row]) -> Result<bool> {
     let interrupted = cx.engine.interrupted();
-    cx.ci.print(&describe(rows, interrupted))?;
-    let is_fault = |(step, result): &Row| match result {
-        Some(result) => result.status.is_fault(),
-        None => !step.is_kept(),
-    };
-    Ok(!interrupted && !rows.iter().any(is_fault))
-}
-
-/// `None` for a step that is none of this run's business.
-fn row<'a>(
-    cx: Context,
-    prepared: &Prepared,
-    request: &ApplyRequest,
-    progress: &Progress,
-    step: &'a Step,
-) -> Option<Row<'a>> {
-    let rollout = &prepared.rollout;
-    let waiting = |wait| rollout.result_of(step, wording::waiting(prepared, request, step, wait));
-    let result = progress.result(&step.unit).cloned();
-    if step.is_kept() {
-        return step.in_this_run.then_some((step, None));
-    }
-    if step.in_this_run {
-        let result = match result {
-            None if !progress.is_open(step) => Some(rollout.result_of(step, Status::Skipped)),
-            None if !cx.engine.interrupted() => progress.wait(step, &|_| None).map(waiting),
-            result => result,
-        };
-        return Some((step, result));
-    }
-    let is_later = rollout.stages[step.stage..].iter().all(|stage| !stage.in_this_run);
-    // No later run would come back to a unit that only this run's flags selected.
-    let is_only_requested = rollout.source == Source::Merged && step.commits.is_empty();
-    let is_left = rollout.stage_of(step).explicit || is_only_requested;
-    let is_pending = is_left && progress.is_open(step) && result.is_none();
-    (is_pending && (is_later || request.stage.is_none()))
-        .then(|| (step, Some(waiting(Wait::Pending(step.stage)))))
-}
-
-fn describe(rows: &[Row], interrupted: bool) -> String {
-    if rows.is_empty() {
-        return "Nothing to apply.\n".to_owned();
-    }
-    let width = rows.iter().map(|(step, _)| step.unit.as_str().chars().count()).max().unwrap_or(0);
-    let mut text = String::new();
-    let mut starts = BTreeSet::new();
-    for (step, result) in rows {
-        let summary = match (result, step.removal.as_ref().and_then(|it| it.kept.as_ref())) {
-            (Some(result), _) => wording::summary(result),
-            (None, Some(why)) => format!("removed, and not destroyed: {why}"),
-            (None, None) if interrupted => "not started: the run was interrupted".to_owned(),
-            (None, None) => "missing: its job left no result".to_owned(),
-        };
-        let _ = writeln!(text, "{:width$}  {summary}", step.unit);
-        let details = match result.as_ref().map(|result| &result.status) {
-            Some(Status::Held { differences, command, .. }) => {
-                let lines = differences.iter().map(|it| {
-                    let attribute =
-                        it.attribute.as_ref().map(|path| format!(" {path}")).unwrap_or_default();
-                    format!("{}{attribute}: reviewed {}, now {}", it.address, it.reviewed, it.fresh)
-                });
-                lines.chain(command.iter().map(|it| format!("To apply this plan: {it}"))).collect()
-            }
-            Some(Status::Failed { message, .. }) => {
-                message.lines().skip(1).map(str::to_owned).collect()
-            }
-            Some(Status::Pending { command, .. }) => {
-                starts.extend(command);
-                Vec::new()
-            }
-            _ => Vec::new(),
-        };
-        for line in details.iter().filter(|line: &&String| !line.is_empty()) {
-            let _ = writeln!(text, "    {line}");
-        }
-    }
-    starts.iter().fold(text, |text, command| format!("{text}To apply what is pending: {command}\n"))
-}
-
-fn manifest(rollout: &Rollout, rows: &[Row]) -> Manifest {
-    let mut manifest = Manifest { phase: Phase::Apply, ..Manifest::new(rollout.origin.clone()) };
-    let stages = rollout.stages.iter().skip(1);
-    manifest.stages =
-        stages.map(|it| Stage { name: it.name.clone(), explicit: it.explicit }).collect();
-    for (step, _) in rows {
-        let stage = rollout.named_stage_of(step);
-        match &step.removal {
-            Some(removal) => manifest.removed.push(RemovedUnit {
-                id: step.unit.clone(),
-                destroy: removal.kept.is_none(),
-                successor: removal.successor.clone(),
-                stage,
-            }),
-            None => manifest.units.push(Expected {
-                wave: step.wave,
-                stage,
-                reasons: step.reasons.clone(),
-                dependent: step.dependent,
-                waits_for: step.waits_for.clone(),
-                ..Expected::bare(&step.unit)
-            }),
-        }
-    }
-    manifest.units.sort_by_key(|unit| unit.wave);
-    let pulls = rows.iter().flat_map(|(step, _)| step.pulls.iter().copied());
-    let pulls: BTreeSet<_> = pulls.chain(rollout.origin.pull_request).collect();
-    manifest.pull_requests = pulls.into_iter().collect();
-    manifest
+    cx.ci.print(&rows::describe(rows, interrupted))?;
+    Ok(!interrupted && !rows.iter().any(Row::is_fault))
 }

@@ -33,8 +33,10 @@ pub fn publish(
     if rollout.source != Source::Local {
         cx.results.write_json(&file_name(request), &rollout)?;
     }
-    let jobs = Jobs::of(cx, &rollout, going)?;
-    let removed = jobs.removed.iter().map(|unit| Removed { id: unit.id.clone(), successor: None });
+    let jobs = Jobs::of(cx, &rollout, &detection.head.discovery, going)?;
+    let removed =
+        rollout.steps.iter().filter(|it| it.removal.is_some() && going.contains(&it.unit));
+    let removed = removed.map(|step| Removed { id: step.unit.clone(), successor: None });
     detection.selection.units.retain(|id, _| going.contains(id));
     detection.selection.removed = removed.collect();
     matrix::publish(cx.ci, &detection, &jobs.work(&detection.head.discovery), limits)
@@ -47,7 +49,7 @@ pub fn expand(
     going: &BTreeSet<UnitId>,
     batch: &Batch,
 ) -> Result<Vec<UnitId>> {
-    let jobs = Jobs::of(cx, &prepared.rollout, going)?;
+    let jobs = Jobs::of(cx, &prepared.rollout, &prepared.detection.head.discovery, going)?;
     matrix::expand(&jobs.work(&prepared.detection.head.discovery), batch)
 }
 
@@ -72,12 +74,19 @@ pub fn removal_bases(cx: Context, steps: &[&Step]) -> Result<Vec<Snapshot>> {
 /// What the matrices are dealt from.
 struct Jobs {
     schedule: Schedule,
-    /// In the order to destroy them, each in the stage that destroys it.
+    /// The units of the waves, where removed ones are among them.
+    with_early: Option<Discovery>,
+    /// Those that go last, in the order to destroy them.
     removed: Vec<Unit>,
 }
 
 impl Jobs {
-    fn of(cx: Context, rollout: &Rollout, going: &BTreeSet<UnitId>) -> Result<Self> {
+    fn of(
+        cx: Context,
+        rollout: &Rollout,
+        head: &Discovery,
+        going: &BTreeSet<UnitId>,
+    ) -> Result<Self> {
         let steps: Vec<_> = rollout.steps.iter().filter(|it| going.contains(&it.unit)).collect();
         let bases = removal_bases(cx, &steps)?;
         let removed_unit = |step: &&Step| {
@@ -86,11 +95,19 @@ impl Jobs {
             let unit = base.discovery.unit(step.unit.as_str())?;
             Some(Unit { stage: rollout.named_stage_of(step), ..unit.clone() })
         };
-        let removed = steps.iter().filter_map(removed_unit).collect();
-        Ok(Self { schedule: rollout::schedule_of(&steps), removed })
+        let (early, late): (Vec<_>, Vec<_>) = steps.iter().partition(|step| step.goes_early);
+        let with_early = (!early.is_empty()).then(|| {
+            let mut units = head.units.clone();
+            units.extend(early.iter().filter_map(removed_unit));
+            units.sort_by(|a, b| a.id.cmp(&b.id));
+            Discovery { units, ..Discovery::default() }
+        });
+        let removed = late.iter().filter_map(removed_unit).collect();
+        Ok(Self { schedule: rollout::schedule_of(&steps), with_early, removed })
     }
 
     fn work<'a>(&'a self, head: &'a Discovery) -> Work<'a> {
+        let head = self.with_early.as_ref().unwrap_or(head);
         Work { head, schedule: &self.schedule, removed: self.removed.iter().collect() }
     }
 }

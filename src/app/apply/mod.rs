@@ -2,7 +2,9 @@
 
 mod finish;
 mod handoff;
+mod outcome;
 mod request;
+mod rows;
 mod source;
 mod unit;
 mod wording;
@@ -12,15 +14,14 @@ use std::collections::BTreeSet;
 use anyhow::{Context as _, Result, ensure};
 
 pub use request::ApplyRequest;
-use request::{Prepared, earlier_results};
+use request::{Job, Prepared, earlier_results};
 
 use super::context::Context;
 use super::matrix::MatrixLimits;
 use crate::fault::fault;
 use crate::model::UnitId;
-use crate::rollout::{Progress, Wait};
+use crate::rollout::{self, Progress, Wait};
 use crate::wire::rollout::{Rollout, Step};
-use source::Job;
 
 /// The first job: writes the matrices of the units that may go now, and stores the rollout.
 pub fn list(cx: Context, request: &ApplyRequest, limits: MatrixLimits) -> Result<()> {
@@ -38,7 +39,7 @@ pub fn run(cx: Context, request: &ApplyRequest) -> Result<bool> {
     let rollout = &prepared.rollout;
     let part = part_of(cx, &prepared, request)?;
     let is_chosen = |step: &&Step| part.as_ref().is_none_or(|part| part.contains(&step.unit));
-    let steps: Vec<_> = rollout.steps_to_run().filter(is_chosen).collect();
+    let mut steps: Vec<_> = rollout.steps_to_run().filter(is_chosen).collect();
 
     let running: BTreeSet<_> = steps.iter().map(|step| &step.unit).collect();
     let earlier = earlier_results(cx, rollout)?.into_iter();
@@ -51,7 +52,8 @@ pub fn run(cx: Context, request: &ApplyRequest) -> Result<bool> {
         if !request.yes {
             confirm(cx, rollout, &steps)?;
         }
-        source::before_applying(cx, rollout, &progress, part.is_none())?;
+        rollout::put_in_running_order(&mut steps);
+        source::before_applying(cx, rollout, &progress)?;
         unit::apply_all(cx, &prepared, request, &steps, earlier, &mut progress)?;
         source::after_applying(cx, rollout, &progress)?;
     }
@@ -88,7 +90,9 @@ fn part_of(
 }
 
 fn refuse_out_of_turn(progress: &Progress, rollout: &Rollout, steps: &[&Step]) -> Result<()> {
-    for step in steps.chunk_by(|one, next| one.stage == next.stage).map(|stage| stage[0]) {
+    let stages = steps.chunk_by(|one, next| one.stage == next.stage);
+    // An earlier stage may be waiting for a destroy in this one.
+    for step in stages.filter(|stage| !stage.iter().any(|it| it.goes_early)).map(|stage| stage[0]) {
         if let Some(Wait::Blocked { reason, .. }) = progress.stage_wait(step) {
             let cause =
                 format!("stage {} is refused, because {reason}", rollout.stage_of(step).name);

@@ -1,11 +1,12 @@
 //! What an apply is asked to do, and what it has found to do.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use crate::app::context::Context;
-use crate::app::detect::{Change, Detection};
+use crate::app::detect::{Change, Detection, Snapshot};
 use crate::app::runner::RunOptions;
 use crate::config::Config;
+use crate::model::UnitId;
 use crate::plan::Mode;
 use crate::rollout::{self, Invocation};
 use crate::wire::result::{Phase, Status, UnitResult};
@@ -19,6 +20,8 @@ pub struct ApplyRequest {
     /// The digests of held plans that may be applied.
     pub approvals: Vec<String>,
     pub refresh_only: bool,
+    /// Removed units to take off the ledger, and not to destroy.
+    pub forget: Vec<UnitId>,
     /// Do not ask before starting.
     pub yes: bool,
     /// The branch whose merges are applied, if not the default branch.
@@ -55,6 +58,14 @@ impl ApplyRequest {
     }
 }
 
+/// Which job of a workflow's run this is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Job {
+    First,
+    Applying,
+    Last,
+}
+
 /// A rollout, and the tree to carry it out in.
 pub struct Prepared {
     pub rollout: Rollout,
@@ -75,4 +86,23 @@ pub fn earlier_results(cx: Context, rollout: &Rollout) -> Result<Vec<UnitResult>
             && !matches!(result.status, Status::Pending { .. })
     });
     Ok(found)
+}
+
+/// Fails for a named unit that is no step, or that the named stage leaves out.
+pub fn check_units(rollout: &Rollout, head: &Snapshot, request: &ApplyRequest) -> Result<()> {
+    for id in &request.options.units {
+        let Some(step) = rollout.steps.iter().find(|step| step.unit == *id) else {
+            let hint = head.nearest_unit(id.as_str()).map(|meant| format!("did you mean {meant}?"));
+            bail!(
+                "there is no unit `{id}`; {}",
+                hint.as_deref().unwrap_or("`tfripple graph` lists them")
+            );
+        };
+        let stage = &rollout.stage_of(step).name;
+        ensure!(
+            step.in_this_run || request.stage.is_none(),
+            "{id} is applied with the stage {stage}, so it takes --stage {stage}"
+        );
+    }
+    Ok(())
 }

@@ -14,8 +14,9 @@ use crate::model::UnitId;
 use crate::plan::Masked;
 use crate::plan::guard::{self, Planned};
 use crate::rollout::{self, FreshPlan, Progress, Recent, Verdict};
+use crate::text::short;
 use crate::wire::result::{Difference, Status, UnitResult};
-use crate::wire::rollout::Step;
+use crate::wire::rollout::{Source, Step};
 
 struct Applier<'a> {
     cx: Context<'a>,
@@ -86,12 +87,17 @@ impl Applier<'_> {
     ) -> (UnitResult, Masked) {
         let Prepared { rollout, detection, .. } = self.prepared;
         let config = &detection.head.config;
+        let earlier = self.earlier.get(&step.unit);
+        let applied = earlier.filter(|earlier| earlier.status == Status::Applied);
+        if step.is_closed {
+            let bare = rollout.result_of(step, Status::Applied);
+            return (carried_over(applied.unwrap_or(&bare)), Masked::default());
+        }
         if let Some(wait) = progress.wait(step, recent) {
             tracing::debug!("{}: waits: {wait:?}", step.unit);
             let status = wording::waiting(self.prepared, self.request, step, wait);
             return (rollout.result_of(step, status), Masked::default());
         }
-        let earlier = self.earlier.get(&step.unit);
         let was_planned = earlier
             .is_some_and(|it| it.plan.is_some() || matches!(it.status, Status::Failed { .. }));
         if config.plan.skip_unaffected && !was_planned && progress.may_skip(step, recent) {
@@ -104,16 +110,48 @@ impl Applier<'_> {
         let mode = progress.mode(step, recent);
         let live = match self.target(step).and_then(|it| self.runner.plan(&it, mode, None)) {
             Ok(live) => live,
-            Err(failure) => return (rollout.result_of(step, failure.status()), failure.log),
+            Err(failure) => {
+                return (rollout.result_of(step, self.failed(step, &failure)), failure.log);
+            }
         };
         let planned = Planned { plan: &live.plan, providers: &live.providers };
-        match earlier.filter(|it| rollout::repeats(planned, it, &config.apply.volatile)) {
-            Some(earlier) => {
-                let notes = vec!["An earlier run at this commit applied it.".to_owned()];
-                (UnitResult { notes, is_carried_over: true, ..earlier.clone() }, live.log())
-            }
-            None => self.judge_and_apply(step, live),
+        if let Some(applied) =
+            applied.filter(|it| rollout::repeats(planned, it, &config.apply.volatile))
+        {
+            return (carried_over(applied), live.log());
         }
+        let (result, log) = self.judge_and_apply(step, live);
+        match (applied, &result.status) {
+            // The reviewed code is applied. What its plan shows now is drift, or never settles.
+            (Some(applied), Status::Held { .. })
+                if step.missing_reviews.is_empty() && !step.reviews.is_empty() =>
+            {
+                let mut result = carried_over(applied);
+                result
+                    .notes
+                    .push("Its plan shows changes again, which a new review would cover.".into());
+                (result, log)
+            }
+            _ => (result, log),
+        }
+    }
+
+    /// A destroy that fails would fail in every later run too, so it comes with the ways out.
+    fn failed(&self, step: &Step, failure: &Failure) -> Status {
+        let Prepared { rollout, invocation, .. } = self.prepared;
+        let mut status = failure.status();
+        if let (Status::Failed { message, .. }, Some(removal)) = (&mut status, &step.removal)
+            && rollout.source == Source::Merged
+        {
+            let ways_out = format!(
+                "\n\nIf the destroy cannot work, check out {} and remove its resources by hand. Then \
+                 take it off the ledger, with `removed: report` in tfripple.yaml or with:\n{}",
+                short(&removal.base),
+                wording::forgetting(rollout, step).spell(invocation)
+            );
+            *message = message.edited(|message| format!("{message}{ways_out}"));
+        }
+        status
     }
 
     fn judge_and_apply(&self, step: &Step, mut live: LivePlan) -> (UnitResult, Masked) {
@@ -143,7 +181,7 @@ impl Applier<'_> {
                 result.notes.extend(note);
                 match live.apply() {
                     Ok(outputs) => result.outputs = outputs,
-                    Err(failure) => result.status = failure.status(),
+                    Err(failure) => result.status = self.failed(step, &failure),
                 }
             }
             Verdict::Hold { reason, differences } => {
@@ -171,6 +209,11 @@ impl Applier<'_> {
         let gone = || anyhow!("it is not a unit at this commit; run the whole workflow again");
         Ok(target.ok_or_else(gone)?)
     }
+}
+
+fn carried_over(applied: &UnitResult) -> UnitResult {
+    let notes = vec!["An earlier run at this commit applied it.".to_owned()];
+    UnitResult { notes, is_carried_over: true, ..applied.clone() }
 }
 
 fn to_wire(difference: guard::Difference) -> Difference {

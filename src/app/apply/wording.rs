@@ -76,15 +76,21 @@ pub fn approval(
     next
 }
 
+/// The apply that takes a removed unit off the ledger.
+pub fn forgetting(rollout: &Rollout, step: &Step) -> NextAction {
+    let next = next_action(rollout, step, step.stage);
+    NextAction { forget: vec![step.unit.clone()], units: Vec::new(), ..next }
+}
+
 /// An apply of the stage with this index that reaches `step`.
 fn next_action(rollout: &Rollout, step: &Step, stage: usize) -> NextAction {
     let is_local = rollout.source == Source::Local;
-    let is_only_requested = !is_local && step.commits.is_empty();
+    let is_only_requested = !is_local && step.commits.is_empty() && step.removal.is_none();
     NextAction {
         stage: Some(rollout.stages[stage].name.clone()),
         must_name_stage: rollout.stages[stage].explicit,
         units: if is_only_requested { vec![step.unit.clone()] } else { Vec::new() },
-        approve: Vec::new(),
         refresh_only: is_local && rollout.refresh_only,
+        ..NextAction::default()
     }
 }

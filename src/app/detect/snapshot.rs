@@ -1,6 +1,6 @@
 //! One tree and the units in it.
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 
 use crate::app::ports::Repository;
 use crate::check;
@@ -8,6 +8,7 @@ use crate::config::document::nearest;
 use crate::config::{self, Config};
 use crate::diagnostic::{self, Diagnostic};
 use crate::discover::{self, Discovery};
+use crate::rollout::Base;
 use crate::tree::Tree;
 
 pub struct Snapshot {
@@ -31,6 +32,12 @@ impl Snapshot {
         check::Subject { tree: &self.tree, config: &self.config, discovery: &self.discovery }
     }
 
+    /// `None` for a work tree that has no commit.
+    pub fn as_base(&self) -> Option<Base<'_>> {
+        let commit = self.commit.as_deref()?;
+        Some(Base { commit, discovery: &self.discovery, config: &self.config })
+    }
+
     /// `diagnostics` in order, without the warnings and notes that the configuration silences.
     pub fn worth_showing(&self, diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
         let mut diagnostics = diagnostic::merge(diagnostics);
@@ -38,15 +45,20 @@ impl Snapshot {
         diagnostics
     }
 
-    /// The error for an `id` that names no unit, with the one that may be meant.
+    /// The error for an `id` that names no unit.
     pub fn no_such_unit(&self, id: &str) -> anyhow::Error {
+        match self.nearest_unit(id) {
+            Some(meant) => anyhow::anyhow!("there is no unit `{id}`; did you mean `{meant}`?"),
+            None => anyhow::anyhow!("there is no unit `{id}`; `tfripple graph` lists them"),
+        }
+    }
+
+    /// The unit that an `id` which names none may have meant.
+    pub fn nearest_unit(&self, id: &str) -> Option<&str> {
         let ids = || self.discovery.units.iter().map(|unit| unit.id.as_str());
         let variant = ids().find(|other| other.starts_with(&format!("{id}:")));
         let by_alias = self.discovery.unit_called(id).map(|unit| unit.id.as_str());
-        match by_alias.or(variant).or_else(|| nearest(id, ids())) {
-            Some(meant) => anyhow!("there is no unit `{id}`; did you mean {meant}?"),
-            None => anyhow!("there is no unit `{id}`; `tfripple graph` lists them"),
-        }
+        by_alias.or(variant).or_else(|| nearest(id, ids()))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Plans the selected units in order.
 
 mod summary;
+mod unapplied;
 mod unit;
 
 use std::collections::BTreeMap;
@@ -15,7 +16,9 @@ use super::{manifest, matrix, unfinished};
 use crate::model::{Reason, UnitId};
 use crate::plan::Masked;
 use crate::schedule::{Purpose, Schedule};
+use crate::select;
 use crate::wire::result::{Phase, UnitResult};
+use unapplied::Unapplied;
 use unit::Planner;
 
 #[derive(Clone, Debug, Default)]
@@ -112,9 +115,16 @@ pub fn plan(
         refresh_only: request.refresh_only,
         unfinished: unfinished::read(cx.results)?,
     };
+    let head = &detection.head;
+    let fingerprints = select::fingerprints(&head.tree, &head.discovery, order.iter());
+    let unapplied = Unapplied::read(cx, detection);
     let jobs = request.options.jobs;
     Ok(runner::execute(cx, order, &schedule.waits_for, jobs, "planning", |id, done| {
         let (mut result, log) = planner.plan(id, |id| done.get(id).or(earlier.get(id).copied()));
+        result.code = fingerprints.get(id).cloned();
+        if let Some(unit) = head.discovery.unit(id.as_str()) {
+            unapplied.explain(unit, &mut result);
+        }
         if let Err(error) = cx.results.write(&result) {
             result.status = Failure::from(error).status();
         }

@@ -1,3 +1,7 @@
+use std::time::Duration;
+
+use crate::wire::ledger::MergedPull;
+
 type Result<T> = std::result::Result<T, ForgeError>;
 
 /// The server that holds the pull requests. It is first reached when a method is called.
@@ -7,8 +11,14 @@ type Result<T> = std::result::Result<T, ForgeError>;
 pub trait Forge: Sync {
     fn pull(&self, number: u64) -> Result<Pull>;
 
-    /// The pull request that brought `commit` to `branch`, by any kind of merge.
-    fn merged_pull(&self, commit: &str, branch: &str) -> Result<Option<MergedPull>>;
+    /// The pull request that brought `commit` to `branch`, by any kind of merge. A fresh merge may
+    /// not be listed at once, so the question is asked again for as long as `patience` lasts.
+    fn merged_pull(
+        &self,
+        commit: &str,
+        branch: &str,
+        patience: Duration,
+    ) -> Result<Option<MergedPull>>;
 
     /// The results that the plan runs of the pull request's final head left before its merge.
     fn review_files(&self, pull: &MergedPull) -> Result<ReviewFiles>;
@@ -34,10 +44,15 @@ pub trait Forge: Sync {
 
     fn edit_issue(&self, issue: &Post, title: &str, body: &str, open: bool) -> Result<Post>;
 
-    /// The commit of tfripple's newest deployment in `environment`.
-    fn deployed_commit(&self, environment: &str) -> Result<Option<String>>;
+    /// Visits tfripple's deployments, newest first, for as long as `visit` returns `true`.
+    fn deployments(
+        &self,
+        environment: Option<&str>,
+        visit: &mut dyn FnMut(Deployment) -> bool,
+    ) -> Result<()>;
 
-    fn create_deployment(&self, environment: &str, commit: &str, description: &str) -> Result<()>;
+    /// Returns its id. Ids rise with time.
+    fn create_deployment(&self, deployment: &NewDeployment) -> Result<u64>;
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -71,17 +86,6 @@ pub struct Pull {
     pub labels: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct MergedPull {
-    pub number: u64,
-    /// The last commit pushed to it.
-    pub head: String,
-    /// The repository that holds its branch; `None` once a fork is deleted.
-    pub head_repository: Option<u64>,
-    /// In UTC, so that two such times compare as text.
-    pub merged_at: String,
-}
-
 #[derive(Debug, Default)]
 pub struct ReviewFiles {
     /// Oldest first.
@@ -99,4 +103,18 @@ pub struct Post {
     pub id: u64,
     pub body: String,
     pub url: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Deployment {
+    pub id: u64,
+    pub commit: String,
+    pub payload: serde_json::Value,
+}
+
+pub struct NewDeployment<'a> {
+    pub environment: &'a str,
+    pub commit: &'a str,
+    pub description: &'a str,
+    pub payload: serde_json::Value,
 }

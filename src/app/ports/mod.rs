@@ -12,7 +12,11 @@ pub use engine::{
     ApplyOutcome, Dependency, Engine, EngineRun, EngineSession, PlanOutcome, RunPhase, Stop,
     UnitRequest,
 };
-pub use forge::{Forge, ForgeError, ForgeErrorKind, MergedPull, Post, Pull, ReviewFiles};
+pub use forge::{
+    Deployment, Forge, ForgeError, ForgeErrorKind, NewDeployment, Post, Pull, ReviewFiles,
+};
 pub use repository::Repository;
 pub use run_info::{PullTrigger, RunInfo, Trigger};
-pub use store::{Folder, Store};
+pub use store::{
+    Folder, LedgerPlace, LedgerWrite, RefFile, RefWrite, Refs, Store, StoreKind, Stored,
+};

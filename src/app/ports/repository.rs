@@ -14,6 +14,11 @@ pub trait Repository: Sync {
     /// The tip of the default branch.
     fn default_branch(&self) -> Result<String>;
 
+    fn default_branch_name(&self) -> Result<Option<String>>;
+
+    /// Where the branch is now: on the remote, if the clone has one.
+    fn branch_tip(&self, name: &str) -> Result<String>;
+
     /// Fails if `commit` cannot be had.
     fn ensure_commit(&self, commit: &str) -> Result<()>;
 

@@ -16,6 +16,8 @@ pub struct RunInfo {
     pub id: Option<u64>,
     /// The run has been started before under the same id.
     pub is_repeated: bool,
+    /// The login of whoever started this attempt.
+    pub actor: Option<String>,
     /// The run's page.
     pub url: Option<String>,
     /// The run belongs to a workflow that `init` wrote, so the inputs of a dispatch are known.
@@ -36,6 +38,8 @@ pub enum Trigger {
         before: Option<String>,
         forced: bool,
         deleted: bool,
+        /// The forge itself made the commit, as it does when it merges a pull request.
+        by_forge: bool,
     },
     /// A person dispatched the workflow.
     Manual,

@@ -13,7 +13,6 @@ pub use request::{PlanFile, PlanSource, ReportRequest};
 pub use style::Style;
 
 use super::context::Context;
-use crate::config::Config;
 use crate::report::{self, Facts, Kind, Run, Templates, comment};
 use crate::rollout::Invocation;
 use crate::wire::manifest::Manifest;
@@ -59,22 +58,28 @@ pub fn markdown(cx: Context, manifest: &Manifest, results: &[UnitResult]) -> Res
     Ok(report::render(&facts, &Templates::new(Vec::new())?, comment::PLAN_BYTES, false)?)
 }
 
-/// Puts an apply's outcome in the step summary, and in the comment of each merged pull request.
-pub fn publish_outcome(
+/// Puts an apply's outcome in the step summary.
+pub fn summarise_outcome(
     cx: Context,
+    style: &Style,
     manifest: &Manifest,
     results: &[UnitResult],
-    config: &Config,
 ) -> Result<()> {
-    if manifest.pull_requests.is_empty() && cx.ci.summary_room().is_none() {
-        return Ok(());
-    }
-    let style = Style::configured(cx, config.report.clone())?;
+    let invocation = cx.run.invocation(Vec::new());
+    summarise(cx, &report::gather(run_of(cx, manifest, results, &invocation)), &style.templates)
+}
+
+/// Puts an apply's outcome in the comment of `pull`.
+pub fn post_outcome(
+    cx: Context,
+    style: &Style,
+    pull: u64,
+    manifest: &Manifest,
+    results: &[UnitResult],
+) -> Result<()> {
     let invocation = cx.run.invocation(Vec::new());
     let run = run_of(cx, manifest, results, &invocation);
-    let facts = report::gather(run);
-    summarise(cx, &facts, &style.templates)?;
-    Poster { cx, style: &style }.post(run, &facts, None)
+    Poster { cx, style }.post(run, &report::gather(run), Some(pull))
 }
 
 fn run_of<'a>(

@@ -88,3 +88,32 @@ impl Queue {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+
+    use super::*;
+    use crate::app::tests::job::Job;
+
+    #[test]
+    fn a_unit_starts_when_its_own_upstreams_finish_and_not_its_whole_wave() {
+        let [slow, quick, next] = ["slow", "quick", "next"].map(UnitId::from);
+        let waits_for = [(next.clone(), vec![quick.clone(), "elsewhere".into()])].into();
+        let both_running = Barrier::new(2);
+
+        let world = Default::default();
+        let job = Job::new(&world, Default::default(), Default::default());
+        let order = [slow, quick.clone(), next.clone()];
+        let saw_quick = job.with_context(|cx| {
+            execute(cx, &order, &waits_for, 2, "testing", |id, done| {
+                if *id != quick {
+                    both_running.wait();
+                }
+                (done.get(&quick).is_some(), UnitLog::default())
+            })
+        });
+
+        assert_eq!((saw_quick.len(), saw_quick[&next], saw_quick[&quick]), (3, true, false));
+    }
+}

@@ -21,6 +21,7 @@ pub fn run_info() -> Result<RunInfo> {
     let run = RunInfo {
         id,
         url,
+        actor: variable("GITHUB_TRIGGERING_ACTOR").or_else(|| variable("GITHUB_ACTOR")),
         is_repeated: variable("GITHUB_RUN_ATTEMPT").is_some_and(|attempt| attempt != "1"),
         is_generated_workflow: ["plan", "apply", "drift"].into_iter().any(is_named),
         ..RunInfo::default()
@@ -61,6 +62,7 @@ fn trigger(event: &str, payload: &Value, reference: &str) -> Trigger {
             before: commit("/before"),
             forced: payload["forced"] == true,
             deleted: payload["deleted"] == true,
+            by_forge: payload["head_commit"]["committer"]["username"] == "web-flow",
         },
         "merge_group" => Trigger::MergeQueue { base: commit("/merge_group/base_sha") },
         "workflow_dispatch" => Trigger::Manual,

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use super::client::Client;
 use super::error::Error;
 use super::pulls::Repository;
-use crate::app::ports::{MergedPull, ReviewFiles};
+use crate::app::ports::ReviewFiles;
+use crate::wire::ledger::MergedPull;
 use crate::wire::result::Phase;
 
 /// Holds all of a run's results, and so saves a request for each job.

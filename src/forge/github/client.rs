@@ -17,9 +17,25 @@ use crate::system::variable;
 const MAX_ANSWER_BYTES: u64 = 64 << 20;
 const MAX_PAGES: usize = 1000;
 
+/// The variable in which the action hands over the job's token, which may be able to push.
+const OWN_TOKEN: &str = "TFRIPPLE_TOKEN";
+
+static TAKEN_TOKEN: OnceLock<Option<String>> = OnceLock::new();
+
+/// Takes tfripple's own token out of the environment, so that no engine, hook or policy inherits it.
+///
+/// # Safety
+/// No other thread may be running.
+pub unsafe fn hide_token_from_children() {
+    TAKEN_TOKEN.get_or_init(|| variable(OWN_TOKEN));
+    // SAFETY: the caller has promised that nothing else reads the environment.
+    unsafe { std::env::remove_var(OWN_TOKEN) };
+}
+
 /// The job's token, where the step was given one.
 pub fn token() -> Option<String> {
-    variable("GITHUB_TOKEN").or_else(|| variable("GH_TOKEN"))
+    let own = TAKEN_TOKEN.get().cloned().flatten();
+    own.or_else(|| variable("GITHUB_TOKEN")).or_else(|| variable("GH_TOKEN"))
 }
 
 /// A route is relative to `/repos/OWNER/NAME`, and begins with a slash.
@@ -74,9 +90,12 @@ impl Client {
         route: &str,
         key: Option<&str>,
     ) -> impl Iterator<Item = Result<T, Error>> {
-        let separator = if route.contains('?') { '&' } else { '?' };
-        let mut next =
-            Some(self.request(Method::GET, &format!("{route}{separator}per_page=100"), None));
+        let route = match route.split_once('?') {
+            Some((_, query)) if query.contains("per_page=") => route.to_owned(),
+            Some(_) => format!("{route}&per_page=100"),
+            None => format!("{route}?per_page=100"),
+        };
+        let mut next = Some(self.request(Method::GET, &route, None));
         let mut fetched = 0;
         let pages = std::iter::from_fn(move || {
             let request = next.take()?;

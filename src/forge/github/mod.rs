@@ -10,10 +10,13 @@ mod request;
 mod retry;
 
 use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
-use crate::app::ports::{Forge, ForgeError, MergedPull, Post, Pull, ReviewFiles};
+use crate::app::ports::{Deployment, Forge, ForgeError, NewDeployment, Post, Pull, ReviewFiles};
+use crate::system::http::backoff;
+use crate::wire::ledger::MergedPull;
 use client::Client;
-pub use client::token;
+pub use client::{hide_token_from_children, token};
 use issues::Ours;
 
 type Result<T> = std::result::Result<T, ForgeError>;
@@ -45,8 +48,21 @@ impl Forge for GitHub {
         Ok(self.client()?.pull(number)?)
     }
 
-    fn merged_pull(&self, commit: &str, branch: &str) -> Result<Option<MergedPull>> {
-        Ok(self.client()?.merged_pull(commit, branch)?)
+    fn merged_pull(
+        &self,
+        commit: &str,
+        branch: &str,
+        patience: Duration,
+    ) -> Result<Option<MergedPull>> {
+        let (start, mut attempt) = (Instant::now(), 1);
+        loop {
+            let pull = self.client()?.merged_pull(commit, branch)?;
+            if pull.is_some() || start.elapsed() + backoff(attempt) > patience {
+                return Ok(pull);
+            }
+            std::thread::sleep(backoff(attempt));
+            attempt = (attempt + 1).min(5);
+        }
     }
 
     fn review_files(&self, pull: &MergedPull) -> Result<ReviewFiles> {
@@ -87,12 +103,15 @@ impl Forge for GitHub {
         Ok(self.client()?.edit_issue(issue.id, title, body, open)?.into())
     }
 
-    fn deployed_commit(&self, environment: &str) -> Result<Option<String>> {
-        Ok(self.client()?.recorded_commit(environment)?)
+    fn deployments(
+        &self,
+        environment: Option<&str>,
+        visit: &mut dyn FnMut(Deployment) -> bool,
+    ) -> Result<()> {
+        Ok(self.client()?.deployments(environment, visit)?)
     }
 
-    fn create_deployment(&self, environment: &str, commit: &str, description: &str) -> Result<()> {
-        let run_url = self.run_url.as_deref();
-        Ok(self.client()?.record_commit(environment, commit, description, run_url)?)
+    fn create_deployment(&self, deployment: &NewDeployment) -> Result<u64> {
+        Ok(self.client()?.create_deployment(deployment, self.run_url.as_deref())?)
     }
 }

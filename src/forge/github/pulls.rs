@@ -4,7 +4,8 @@ use serde::Deserialize;
 
 use super::client::Client;
 use super::error::Error;
-use crate::app::ports::{MergedPull, Pull};
+use crate::app::ports::Pull;
+use crate::wire::ledger::MergedPull;
 
 #[derive(Deserialize)]
 struct PullJson {

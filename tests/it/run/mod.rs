@@ -1,6 +1,6 @@
 //! `plan`, `apply` and `demo`, with real engines.
 
-mod apply;
+pub mod apply;
 mod demo;
 mod differential;
 pub mod engines;

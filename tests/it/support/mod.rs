@@ -1,4 +1,5 @@
 mod aws;
+pub mod gitea;
 pub mod github;
 mod network;
 mod sandbox;

@@ -4,7 +4,7 @@ mod accounts;
 mod action;
 mod init;
 mod install;
-mod with_tools;
+pub mod with_tools;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -1,23 +1,28 @@
 //! The rollout of one change, checked against the results that `plan` left.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use crate::app::apply::request::{ApplyRequest, Prepared, earlier_results};
+use crate::app::apply::request::{ApplyRequest, Prepared, check_units, earlier_results};
 use crate::app::context::Context;
-use crate::app::detect::{self, Change, Detection};
+use crate::app::detect::{self, Change, Detection, Snapshot};
 use crate::app::unfinished;
 use crate::model::{Reason, UnitId};
 use crate::plan::Mode;
-use crate::rollout::{self, Base, Invocation, Outstanding};
+use crate::rollout::{self, Invocation, Outstanding, Progress};
 use crate::schedule::Purpose;
+use crate::select;
 use crate::text::short;
 use crate::wire::result::{Status, UnitResult};
 use crate::wire::rollout::{Rollout, Step};
 use crate::wire::stored::SCHEMA;
 
 pub fn prepare(cx: Context, request: &ApplyRequest) -> Result<Prepared> {
+    ensure!(
+        request.forget.is_empty(),
+        "--forget is for a run after a merge: one machine keeps no ledger"
+    );
     let mut detection = detect_change(cx, request)?;
     if request.refresh_only {
         detection.selection.removed.clear();
@@ -27,15 +32,7 @@ pub fn prepare(cx: Context, request: &ApplyRequest) -> Result<Prepared> {
     let stages = request.stages(&head.config)?;
 
     let mut outstanding = Outstanding::new(&head.discovery, &head.config);
-    let base = base.as_ref().and_then(|base| {
-        Some(Base {
-            commit: base.commit.as_deref()?,
-            discovery: &base.discovery,
-            config: &base.config,
-            policy: head.config.removed,
-        })
-    });
-    outstanding.add(None, selection, base.as_ref(), &vec![true; stages.len()]);
+    outstanding.add(selection, base.as_ref().and_then(Snapshot::as_base).as_ref(), |_| true);
     let mut rollout = Rollout {
         schema: SCHEMA,
         origin: detection.origin(cx.run),
@@ -50,6 +47,8 @@ pub fn prepare(cx: Context, request: &ApplyRequest) -> Result<Prepared> {
     rollout.retry = earlier_results(cx, &rollout)?.iter().any(failed);
     let planned = cx.results.read_all(detection.unit_ids(), &rollout.origin, cx.ci)?;
     attach_reviews(cx, &mut rollout, planned)?;
+    note_changed_code(&mut rollout, head);
+    check_units(&rollout, head, request)?;
 
     let unfinished = unfinished::read(cx.results)?;
     for step in rollout.steps.iter_mut().filter(|step| unfinished.contains(&step.unit)) {
@@ -133,6 +132,41 @@ fn attach_reviews(cx: Context, rollout: &mut Rollout, found: Vec<UnitResult>) ->
             }
         };
         missing_reviews.push(gap.to_owned());
+    }
+    Ok(())
+}
+
+/// Notes each unit whose code, or whose upstream's code, is not what its review was made from.
+fn note_changed_code(rollout: &mut Rollout, head: &Snapshot) {
+    let ids = rollout.steps.iter().map(|step| &step.unit);
+    let now = select::fingerprints(&head.tree, &head.discovery, ids);
+    let mut unreviewed = BTreeSet::new();
+    for step in rollout.steps.iter_mut().filter(|step| step.removal.is_none()) {
+        let is_same = |review: &UnitResult| match &review.code {
+            Some(code) => now.get(&step.unit) == Some(code),
+            // Earlier versions noted only the commit.
+            None => review.origin.commit == head.commit && !review.origin.dirty && !head.dirty,
+        };
+        if !step.reviews.iter().all(is_same) {
+            step.missing_reviews.push("its code has changed since it was planned".to_owned());
+        } else if let Some(id) = step.upstreams.iter().find(|id| unreviewed.contains(*id)) {
+            step.missing_reviews.push(format!("the code of {id}, which it reads, is unreviewed"));
+        }
+        if !step.missing_reviews.is_empty() {
+            unreviewed.insert(step.unit.clone());
+        }
+    }
+}
+
+/// Marks the review of each unit that this run has changed, so that it passes no second plan.
+pub fn spend_reviews(cx: Context, rollout: &Rollout, progress: &Progress) -> Result<()> {
+    for step in &rollout.steps {
+        let result = progress.result(&step.unit).filter(|result| result.status == Status::Applied);
+        let has_changed =
+            result.and_then(|it| it.plan.as_ref()).is_some_and(|plan| plan.has_changes());
+        for review in step.reviews.iter().filter(|review| has_changed && !review.spent) {
+            cx.results.write(&UnitResult { spent: true, ..review.clone() })?;
+        }
     }
     Ok(())
 }

@@ -1,164 +1,263 @@
-//! The rollout after a merge: all that each stage has not applied since its record.
+//! The rollout after a merge: every unit that the ledger shows to be outstanding.
+
+use std::collections::BTreeSet;
 
 use anyhow::{Context as _, Result};
 
-use super::pulls;
-use super::records::{self, Tip};
+use super::recheck;
 use crate::app::apply::handoff;
-use crate::app::apply::request::{ApplyRequest, Prepared};
+use crate::app::apply::request::{ApplyRequest, Job, Prepared, check_units, earlier_results};
 use crate::app::context::Context;
-use crate::app::detect::{self, Detection, Snapshot};
-use crate::app::ports::{Repository, Trigger};
-use crate::config::{self, RemovedPolicy};
-use crate::diagnostic::Diagnostic;
-use crate::model::Reason;
-use crate::rollout::{Base, Outstanding};
+use crate::app::detect::{self, Detection, Files, Snapshot};
+use crate::app::ledger::{self, Book, Event, MAX_SWAPS, Reviews, Survey, Timeline};
+use crate::app::ports::{StoreKind, Stored};
+use crate::config::{self, Config};
+use crate::fault::fault;
+use crate::model::{Reason, UnitId};
+use crate::rollout::{Outstanding, Progress};
 use crate::schedule::Purpose;
 use crate::select::{self, Selection};
-use crate::wire::rollout::{Rollout, RolloutStage, Source};
+use crate::text::{counted, short};
+use crate::wire::ledger::Ledger;
+use crate::wire::rollout::{Rollout, Source};
 use crate::wire::stored::SCHEMA;
 
-/// Which job of a workflow's run this is.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Job {
-    First,
-    Applying,
-    Last,
+/// A run's job that has no stored rollout, and so works one out.
+struct Opening<'a> {
+    cx: Context<'a>,
+    request: &'a ApplyRequest,
+    book: Book<'a>,
+    timeline: Timeline<'a>,
+    branch: &'a str,
+    job: Job,
+    /// The commit that `--base` names.
+    base: Option<String>,
 }
 
 pub fn prepare(cx: Context, request: &ApplyRequest, branch: &str, job: Job) -> Result<Prepared> {
     let repo = cx.repo()?;
-    let before = match &cx.run.trigger {
-        Trigger::Push { before, .. } => before.clone(),
-        _ => None,
-    };
-    let tip = Tip { head: repo.head()?.context("there is no commit to apply")?, before };
-    let head = Snapshot::read(repo, Some(&tip.head))?;
-    let mut stages = request.stages(&head.config)?;
-    let mut detection = Detection { base: None, head, selection: Selection::default() };
+    let head = repo.head()?.context("there is no commit to apply")?;
+    let timeline = Timeline::new(repo, branch, head.clone());
+    let book = Book::new(cx, &usable_config(cx, &head)?, request.branch.as_deref())?;
     let invocation = cx.run.invocation(request.last_flags());
-    let is_part = request.options.batch.is_some() || !request.options.units.is_empty();
-    if (job == Job::Last || (job == Job::Applying && is_part))
-        && let Some(rollout) = handoff::stored(cx, request, &tip.head)?
+    let names_part = request.options.batch.is_some() || !request.options.units.is_empty();
+    if (job == Job::Last || (job == Job::Applying && names_part))
+        && let Some(mut rollout) = handoff::stored(cx, request, &head)?
     {
+        let head = Snapshot::read(repo, Some(&head))?;
         if job == Job::Applying {
-            records::refuse_if_overtaken(cx, &rollout)?;
+            recheck::against_ledger(cx, &book, &timeline, &mut rollout)?;
         }
+        // The earlier attempt may have changed outputs, and its results may be gone.
+        for step in rollout.steps.iter_mut().filter(|_| cx.run.is_repeated) {
+            step.unfinished |= !rollout.refresh_only;
+        }
+        let detection = Detection { base: None, head, selection: Selection::default() };
         return Ok(Prepared { rollout, detection, units_narrow: true, invocation });
     }
-
-    let ranges = records::read(cx, request, &tip, &mut stages)?;
-    let origin = detection.origin(cx.run);
-    let head = &detection.head;
-    let mut outstanding = Outstanding::new(&head.discovery, &head.config);
-    let line = if request.refresh_only { &[] } else { line_to_walk(head, &stages, &ranges) };
-    let diagnostics = walk(repo, head, line, &ranges, &mut outstanding)?;
-    outstanding.add(
-        None,
-        &requested(head, request, cx.run.is_push(), &outstanding),
-        None,
-        &vec![true; stages.len()],
-    );
-
-    detection.selection = Selection { diagnostics, ..outstanding.selection.clone() };
-    let schedule = detection.schedule(Purpose::Apply, cx.ci)?;
-    let is_fresh = |stage: &RolloutStage| {
-        !stage.in_this_run || (cx.run.is_push() && stage.start == tip.before)
-    };
-    let mut rollout = Rollout {
-        schema: SCHEMA,
-        origin,
-        run: cx.run.id,
-        source: Source::Merged,
-        refresh_only: request.refresh_only,
-        stage_was_named: request.stage.is_some() && !cx.run.is_push(),
-        retry: !stages.iter().all(is_fresh) || cx.run.is_repeated,
-        steps: outstanding.into_steps(&schedule, &stages),
-        stages,
-    };
-    pulls::attach(cx.forge, branch, line, &mut rollout)?;
+    let base = request.change.base.as_deref().map(|base| repo.resolve(base)).transpose()?;
+    let opening = Opening { cx, request, book, timeline, branch, job, base };
+    let stored = opening.book.read()?;
+    if opening.writes_first(&stored) {
+        opening.write_starting_point(&stored)?;
+    }
+    let (rollout, detection) = opening.open().inspect_err(|_| {
+        // This job may not be allowed to write, but no later one will run.
+        let _ = opening.write_starting_point(&stored);
+    })?;
     Ok(Prepared { rollout, detection, units_narrow: cx.run.is_push(), invocation })
 }
 
-/// Later stages are read only as far back as this run reaches, enough to call them pending. But
-/// any of them may still need a unit that is to be destroyed.
-fn line_to_walk<'a>(
-    head: &Snapshot,
-    stages: &[RolloutStage],
-    ranges: &'a [Vec<String>],
-) -> &'a [String] {
-    let last = match head.config.removed {
-        RemovedPolicy::Destroy => stages.len() - 1,
-        RemovedPolicy::Report => {
-            stages.iter().rposition(|stage| stage.in_this_run).unwrap_or_default()
-        }
-    };
-    ranges[..=last].iter().max_by_key(|range| range.len()).map_or(&[], Vec::as_slice)
+/// The settings of `head`, or else of its parent: a broken file must not lose the starting point.
+fn usable_config(cx: Context, head: &str) -> Result<Config> {
+    let repo = cx.repo()?;
+    let load = |commit: &str| Files::read(repo, Some(commit)).map(|it| config::load(&it.tree).ok());
+    Ok(match load(head)? {
+        Some(config) => config,
+        None => repo.parents(head)?.first().and_then(|it| load(it).ok()?).unwrap_or_default(),
+    })
 }
 
-/// Adds each commit by itself: one diff over them all would lose a change that was half applied
-/// and then reverted. Returns the diagnostics of the newest commit only.
-fn walk(
-    repo: &dyn Repository,
-    head: &Snapshot,
-    line: &[String],
-    ranges: &[Vec<String>],
-    outstanding: &mut Outstanding,
-) -> Result<Vec<Diagnostic>> {
-    let Some(first) = line.first() else { return Ok(Vec::new()) };
-    let mut parent = repo.parents(first)?.into_iter().next();
-    let mut diagnostics = Vec::new();
-    for (index, commit) in line.iter().enumerate() {
-        let tree = repo.tree(commit)?;
-        if config::load(&tree).is_err() {
-            // Nothing can have been applied at this commit, so the next one stands for both.
-            detect::ensure_readable(&tree)?;
-            continue;
+impl Opening<'_> {
+    /// Whether this job writes which units it opens. With deployments only a job that does the
+    /// whole run can: the workflows that use them let no other job but the last one write.
+    fn writes_first(&self, stored: &Stored) -> bool {
+        match stored.kind {
+            StoreKind::Ref => self.job != Job::Last,
+            StoreKind::Deployments => {
+                self.job == Job::Applying && self.part().is_none() && !self.keeps_nothing(stored)
+            }
         }
-        let change = match &parent {
-            Some(parent) => detect::between(repo, parent, Some(commit))?,
-            None => detect::everything(repo, Some(commit))?,
+    }
+
+    /// Accepting drift is no reason to begin recording deployments.
+    fn keeps_nothing(&self, stored: &Stored) -> bool {
+        self.request.refresh_only && stored.kind == StoreKind::Deployments && stored.is_empty()
+    }
+
+    /// The units to which this job is narrowed, where those are known yet.
+    fn part(&self) -> Option<&[UnitId]> {
+        let options = &self.request.options;
+        let is_part =
+            options.batch.is_some() || (self.cx.run.is_push() && !options.units.is_empty());
+        is_part.then_some(&options.units)
+    }
+
+    fn write_starting_point(&self, stored: &Stored) -> Result<()> {
+        if !stored.is_empty() || self.keeps_nothing(stored) {
+            return Ok(());
+        }
+        let head = &self.timeline.head;
+        let start = ledger::starting_point(self.cx, &self.book, head, self.base.as_deref())?;
+        let Some(floor) = start.floor.as_deref().map(short) else { return Ok(()) };
+        self.book.update(|read| {
+            let title = format!("Take {floor} as applied");
+            Ok(read.is_empty().then(|| (start.clone(), Event { title, ..Event::default() })))
+        })?;
+        self.cx
+            .ci
+            .message(&format!("note: nothing is recorded yet, so {floor} is taken as applied"));
+        Ok(())
+    }
+
+    fn open(&self) -> Result<(Rollout, Detection)> {
+        let cx = self.cx;
+        let head = Snapshot::read(cx.repo()?, Some(&self.timeline.head))?;
+        let mut detection = Detection { base: None, head, selection: Selection::default() };
+        let mut reviews = None;
+        for _ in 0..MAX_SWAPS {
+            let stored = self.book.read()?;
+            let keeps = stored.kind == StoreKind::Ref && detection.head.config.ledger.keep_reviews;
+            let reviews = reviews.get_or_insert_with(|| Reviews::new(cx, self.branch, keeps));
+            let (mut rollout, mut ledger, newer) =
+                self.roll_out(&stored, &mut detection, reviews)?;
+            check_units(&rollout, &detection.head, self.request)?;
+            rollout.is_opened = self.writes_first(&stored);
+            ledger.may_lack_opens = stored.kind == StoreKind::Deployments && !rollout.is_opened;
+            if rollout.is_opened {
+                let earlier = earlier_results(cx, &rollout)?;
+                let progress = Progress::new(&rollout, &detection.head.discovery, earlier);
+                let mut going = handoff::going(&rollout, &progress);
+                let barred = rollout.steps.iter().filter(|step| step.bar.is_some());
+                for step in barred {
+                    going.remove(&step.unit);
+                }
+                going.retain(|id| {
+                    self.part().is_none_or(|part| part.is_empty() || part.contains(id))
+                });
+                let (head, serial) = (&self.timeline.head, ledger.serial + 1);
+                for id in &going {
+                    ledger.open(id, head, serial, &newer);
+                }
+                if rollout.steps_to_run().next().is_none() && !rollout.refresh_only {
+                    ledger.move_stages(&rollout, &progress, head, &newer);
+                }
+                let has = stored.ledger.as_ref().map(Ledger::kept_pulls).unwrap_or_default();
+                let event = Event {
+                    title: format!("Open {} at {}", counted(going.len(), "unit"), short(head)),
+                    units: going.iter().map(|id| (id, "opened")).collect(),
+                    approvals: &self.request.approvals,
+                    reviews: reviews.to_keep(&has),
+                };
+                if !self.book.swap(&stored, &mut ledger, event)? {
+                    continue;
+                }
+            }
+            rollout.ledger = (!self.keeps_nothing(&stored)).then_some(ledger);
+            return Ok((rollout, detection));
+        }
+        Err(ledger::contended())
+    }
+
+    /// The rollout, and the ledger with all that was learnt on the way.
+    fn roll_out(
+        &self,
+        stored: &Stored,
+        detection: &mut Detection,
+        reviews: &mut Reviews,
+    ) -> Result<(Rollout, Ledger, crate::ledger::Newer)> {
+        let Self { cx, request, book, timeline, .. } = self;
+        let head = &detection.head;
+        let mut stages = request.stages(&head.config)?;
+        let mut read = ledger::ledger_from(*cx, book, stored, timeline, self.base.as_deref())?;
+        read.may_lack_opens |= stored.kind == StoreKind::Deployments && !self.writes_first(stored);
+        let Survey { mut ledger, newer, mut outstanding } =
+            ledger::survey(*cx, read, head, timeline)?;
+        for stage in &mut stages {
+            stage.recorded = ledger.stages.get(&stage.name).cloned();
+            stage.start.clone_from(&stage.recorded);
+        }
+        if request.refresh_only {
+            outstanding = Outstanding::new(&head.discovery, &head.config);
+        }
+        self.forget(&mut outstanding)?;
+        let requested = self.requested(head, &outstanding.selection)?;
+        outstanding.add(&requested, None, |_| true);
+
+        detection.selection = outstanding.selection.clone();
+        let schedule = detection.schedule(Purpose::Apply, cx.ci)?;
+        let mut rollout = Rollout {
+            schema: SCHEMA,
+            origin: detection.origin(cx.run),
+            run: cx.run.id,
+            source: Source::Merged,
+            refresh_only: request.refresh_only,
+            stage_was_named: request.stage.is_some() && !cx.run.is_push(),
+            // A reader that an earlier run did not get to is planned again.
+            retry: request.refresh_only,
+            steps: outstanding.into_steps(&schedule, &stages),
+            stages,
+            ..Rollout::default()
         };
-        let policy = change.head.config.removed;
-        let base = parent.as_deref().zip(change.base.as_ref());
-        let base = base.map(|(commit, it)| Base {
-            commit,
-            discovery: &it.discovery,
-            config: &it.config,
-            policy,
-        });
-        let due: Vec<_> = ranges.iter().map(|range| range.len() >= line.len() - index).collect();
-        outstanding.add(Some(commit), &change.selection, base.as_ref(), &due);
-        diagnostics = change.selection.diagnostics;
-        parent = Some(commit.clone());
+        recheck::bar_overtaken(*cx, stored.kind, &ledger, &newer, timeline, &mut rollout)?;
+        let wanted = rollout.steps_to_run().filter(|_| !request.refresh_only);
+        let wanted: BTreeSet<_> = wanted.map(|step| step.unit.clone()).collect();
+        reviews.gather(&mut ledger, &wanted)?;
+        for step in &mut rollout.steps {
+            step.unfinished = ledger.is_open(&step.unit);
+            if !request.refresh_only {
+                ledger.attach_merges(step, &newer);
+            }
+            if wanted.contains(&step.unit) {
+                ledger.attach_reviews(step, &newer, &reviews.by_pull);
+            }
+        }
+        Ok((rollout, ledger, newer))
     }
-    for base in outstanding.removal_bases() {
-        let to_head = detect::between(repo, &base, head.commit.as_deref())?;
-        outstanding.confirm_removals(&base, &to_head.selection.removed);
-    }
-    Ok(diagnostics)
-}
 
-/// The units that flags add. On a dispatch their dependents follow them.
-fn requested(
-    head: &Snapshot,
-    request: &ApplyRequest,
-    is_push: bool,
-    outstanding: &Outstanding,
-) -> Selection {
-    if request.change.all || (request.refresh_only && request.options.units.is_empty()) {
-        return select::select_all(&head.discovery);
+    /// Every stage's run may be given the same units to forget, so a unit that is gone is no error.
+    fn forget(&self, outstanding: &mut Outstanding) -> Result<()> {
+        for id in &self.request.forget {
+            if outstanding.removed().iter().any(|(removed, _)| removed == id) {
+                outstanding.keep(id, "it is forgotten, as asked");
+            } else if outstanding.is_present(id) {
+                let cause = format!("{id} cannot be forgotten, because it is still a unit");
+                return Err(fault(cause, "remove it from the repository first"));
+            } else {
+                self.cx.ci.message(&format!("note: {id} is not waiting to be destroyed"));
+            }
+        }
+        Ok(())
     }
-    let is_new = |id: &_| !outstanding.selection.units.contains_key(id);
-    let units = request
-        .options
-        .units
-        .iter()
-        .filter(|id| is_new(*id) && head.discovery.unit(id.as_str()).is_some());
-    let units = units.map(|id| (id.clone(), vec![Reason::Requested])).collect();
-    let mut selection = Selection { units, ..Selection::default() };
-    if !is_push {
-        select::add_dependents(&head.discovery, &mut selection);
+
+    /// The units that flags add. On a dispatch their dependents follow them.
+    fn requested(&self, head: &Snapshot, outstanding: &Selection) -> Result<Selection> {
+        let request = self.request;
+        if request.change.all || (request.refresh_only && request.options.units.is_empty()) {
+            return Ok(select::select_all(&head.discovery));
+        }
+        let mut selection = match &self.base {
+            Some(base) => detect::between(self.cx.repo()?, base, head.commit.as_deref())?.selection,
+            None => Selection::default(),
+        };
+        for id in &request.options.units {
+            if !outstanding.units.contains_key(id) && head.discovery.unit(id.as_str()).is_some() {
+                selection.add(id, Reason::Requested);
+            }
+        }
+        if !self.cx.run.is_push() {
+            select::add_dependents(&head.discovery, &mut selection);
+        }
+        Ok(selection)
     }
-    selection
 }

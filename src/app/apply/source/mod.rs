@@ -2,57 +2,44 @@
 
 mod local;
 mod merged;
-mod pulls;
-mod records;
+mod recheck;
+mod record;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result};
 
-use super::request::{ApplyRequest, Prepared};
+use super::request::{ApplyRequest, Job, Prepared};
 use crate::app::context::Context;
 use crate::app::unfinished;
 use crate::fault::fault;
 use crate::rollout::Progress;
 use crate::text::short;
 use crate::wire::rollout::{Rollout, Source};
-pub use merged::Job;
+pub use record::close;
 
 /// The trigger and the request choose the source. No file that lies about has a say.
 pub fn prepare(cx: Context, request: &ApplyRequest, job: Job) -> Result<Prepared> {
     let branch = cx.run.follows_merges().then(|| applied_branch(cx, request)).transpose()?;
-    let prepared = match branch {
-        Some(branch) if !request.local => merged::prepare(cx, request, branch, job)?,
-        _ => local::prepare(cx, request)?,
-    };
-    check_units(&prepared, request)?;
-    Ok(prepared)
+    match branch {
+        Some(branch) if !request.local => merged::prepare(cx, request, branch, job),
+        _ => local::prepare(cx, request),
+    }
 }
 
-/// `is_whole` says that no other job applies a part of the rollout.
-pub fn before_applying(
-    cx: Context,
-    rollout: &Rollout,
-    progress: &Progress,
-    is_whole: bool,
-) -> Result<()> {
+/// After a merge, the first job has noted its intent already.
+pub fn before_applying(cx: Context, rollout: &Rollout, progress: &Progress) -> Result<()> {
     match rollout.source {
         Source::Local => unfinished::begin(rollout, progress, cx.results),
-        Source::Merged if is_whole => records::note_starting_points(cx, rollout),
         Source::Merged => Ok(()),
     }
 }
 
 pub fn after_applying(cx: Context, rollout: &Rollout, progress: &Progress) -> Result<()> {
     match rollout.source {
-        Source::Local => unfinished::end(rollout, progress, cx.results),
+        Source::Local => {
+            local::spend_reviews(cx, rollout, progress)?;
+            unfinished::end(rollout, progress, cx.results)
+        }
         Source::Merged => Ok(()),
-    }
-}
-
-/// Keeps what the whole rollout has come to.
-pub fn record(cx: Context, rollout: &Rollout, progress: &Progress) -> Result<()> {
-    match rollout.source {
-        Source::Local => Ok(()),
-        Source::Merged => records::advance(cx, rollout, progress),
     }
 }
 
@@ -76,19 +63,4 @@ fn applied_branch<'a>(cx: Context<'a>, request: &ApplyRequest) -> Result<&'a str
         ));
     }
     Ok(branch)
-}
-
-/// Fails for a named unit that is no step, or that the named stage leaves out.
-fn check_units(prepared: &Prepared, request: &ApplyRequest) -> Result<()> {
-    let Prepared { rollout, detection, .. } = prepared;
-    for id in &request.options.units {
-        let step = rollout.steps.iter().find(|step| step.unit == *id);
-        let step = step.ok_or_else(|| detection.head.no_such_unit(id.as_str()))?;
-        let stage = &rollout.stage_of(step).name;
-        ensure!(
-            step.in_this_run || request.stage.is_none(),
-            "{id} is applied with the stage {stage}, so it takes --stage {stage}"
-        );
-    }
-    Ok(())
 }

@@ -1,9 +1,11 @@
 //! `apply`, on one machine and after merges.
 
-mod hub;
+pub mod hub;
+mod ledger_ref;
 mod records;
 mod with_tools {
     mod drift;
+    mod gitea;
     mod guard;
     mod merges;
     mod order;

@@ -8,7 +8,7 @@ use crate::run::engines::Tool;
 use crate::support::github::Fault;
 use crate::support::{Ran, Sandbox};
 
-fn hub(config: &str, units: &[&str]) -> Hub {
+pub fn hub(config: &str, units: &[&str]) -> Hub {
     let repo = Sandbox::new();
     units.iter().for_each(|name| repo.unit(Tool::Terraform, name, &holding("1")));
     repo.commit(&[("tfripple.yaml", config)]);
@@ -16,19 +16,19 @@ fn hub(config: &str, units: &[&str]) -> Hub {
 }
 
 impl Hub {
-    fn merge_file(&self, number: u64, path: &str, text: &str) -> String {
+    pub fn merge_file(&self, number: u64, path: &str, text: &str) -> String {
         self.push(number, |repo| repo.write(path, text));
         self.merge(number);
         self.head()
     }
 
-    fn list(&self, flags: &[&str]) -> Ran {
+    pub fn list(&self, flags: &[&str]) -> Ran {
         self.new_runner();
         self.push_job(&[&["--list"], flags].concat())
     }
 }
 
-fn listed(ran: Ran) -> Vec<String> {
+pub fn listed(ran: Ran) -> Vec<String> {
     ran.success().jobs().iter().map(|job| job["id"].as_str().unwrap().to_owned()).collect()
 }
 
@@ -97,7 +97,7 @@ fn a_commit_older_than_the_record_is_refused_even_in_a_job_that_is_run_again() {
 }
 
 #[test]
-fn a_rewritten_history_needs_a_base() {
+fn a_rewritten_history_is_compared_with_what_was_applied() {
     let hub = hub("", &["a"]);
     let shared = hub.head();
     hub.merge_file(1, "README.md", "one");
@@ -105,8 +105,7 @@ fn a_rewritten_history_needs_a_base() {
     hub.repo.git(&["reset", "-q", "--hard", &shared]);
     let head = hub.merge_file(2, "README.md", "two");
 
-    hub.on_push(&[]).exits(1).says("--base COMMIT");
-    hub.dispatch(&["--base", &shared]).success();
+    hub.on_push(&[]).success();
 
     assert_eq!(hub.recorded("default"), Some(head));
 }

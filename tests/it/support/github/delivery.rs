@@ -24,6 +24,7 @@ pub struct Deployment {
     pub sha: String,
     pub task: String,
     pub environment: String,
+    pub payload: Value,
     pub state: Option<String>,
 }
 
@@ -96,7 +97,7 @@ impl Deployment {
     fn json(&self) -> Value {
         json!({
             "id": self.id, "sha": self.sha, "ref": self.sha, "task": self.task,
-            "environment": self.environment, "created_at": time(self.id), "creator": user(super::BOT),
+            "payload": self.payload, "environment": self.environment, "created_at": time(self.id), "creator": user(super::BOT),
         })
     }
 }
@@ -187,6 +188,7 @@ fn deploy(state: &mut State, body: &Value) -> Option<Response> {
         sha: body["ref"].as_str()?.into(),
         task: body["task"].as_str().unwrap_or("deploy").into(),
         environment: body["environment"].as_str().unwrap_or("production").into(),
+        payload: body["payload"].clone(),
         state: None,
     };
     state.delivery.deployments.push(deployment.clone());

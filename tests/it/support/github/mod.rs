@@ -18,6 +18,8 @@ pub const BOT: &str = "github-actions[bot]";
 
 #[derive(Default)]
 pub struct State {
+    /// Tokens that are accepted besides [`TOKEN`].
+    pub other_tokens: Vec<String>,
     pub pulls: BTreeMap<u64, Pull>,
     pub comments: Vec<Comment>,
     pub issues: Vec<Issue>,
@@ -74,7 +76,9 @@ impl State {
 
     fn route(&mut self, request: &Request) -> Response {
         let is_api = request.route.is_some() || request.path == "/user";
-        if is_api && request.header("authorization") != Some(&format!("Bearer {TOKEN}")) {
+        let token = request.header("authorization").and_then(|it| it.strip_prefix("Bearer "));
+        let is_known = |token| token == TOKEN || self.other_tokens.iter().any(|it| it == token);
+        if is_api && !token.is_some_and(is_known) {
             return Response::error(401, "Bad credentials");
         }
         if self.read_only && request.method != "GET" {

@@ -19,6 +19,11 @@ pub struct Hosted {
 impl Hosted {
     pub fn new(repo: Sandbox, init: &[&str]) -> Self {
         repo.tfripple(&[&["init", "--action", ACTION], init].concat()).success();
+        Self::with_workflows(repo)
+    }
+
+    /// With the workflows that `repo` has already.
+    pub fn with_workflows(repo: Sandbox) -> Self {
         fs::create_dir_all(repo.root().join(".state")).unwrap();
         repo.git(&["remote", "add", "origin", &format!("https://github.com/{REPOSITORY}")]);
         // act copies an action's whole directory for each use, so it gets only what it needs.
@@ -74,6 +79,21 @@ impl Hosted {
         self.run("drift", "schedule", json!({}), &self.head())
     }
 
+    /// Plans the branch that is checked out as a merge queue would.
+    pub fn queue(&self) -> Ran {
+        let base = self.repo.git(&["rev-parse", "main"]);
+        let head = self.head();
+        let group = json!({"base_sha": base, "head_sha": head, "base_ref": "refs/heads/main"});
+        self.run("plan", "merge_group", json!({"merge_group": group}), &head)
+    }
+
+    /// The ledger's commit for `stage`.
+    pub fn recorded(&self, stage: &str) -> Option<String> {
+        let ledger = self.repo.git(&["show", "refs/tfripple/state:ledger.json"]);
+        let ledger: Value = serde_json::from_str(&ledger).unwrap();
+        ledger["stages"][stage].as_str().map(str::to_owned)
+    }
+
     pub fn head(&self) -> String {
         self.repo.git(&["rev-parse", "HEAD"])
     }
@@ -110,8 +130,9 @@ impl Hosted {
             "--action-offline-mode",
         ]);
         act.args(["-s", &format!("GITHUB_TOKEN={TOKEN}"), "-s", "CLOUD_KEY=made-up-key"]);
-        act.arg("--local-repository").arg(format!("{ACTION}={}", repo.outside("action").display()));
         let texts = repo.read("../action/action.yml") + &repo.read(&workflow("plan"));
+        let action = Regex::new(r"acme/tfripple@\w+").unwrap().find(&texts).unwrap().as_str();
+        act.arg("--local-repository").arg(format!("{action}={}", repo.outside("action").display()));
         for used in Regex::new(r"actions/([a-z-]+)@\w+").unwrap().captures_iter(&texts) {
             let stand_in = project("tests/fixtures/stand-ins").join(&used[1]);
             act.arg("--local-repository").arg(format!("{}={}", &used[0], stand_in.display()));

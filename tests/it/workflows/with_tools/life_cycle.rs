@@ -67,8 +67,7 @@ fn from_a_pull_request_through_each_stage_to_drift() {
         assert_ne!(resource_id(repo, "worker"), old_worker);
         assert_eq!(repo.read(".state/prod.txt"), "10.0.0.0/16");
         let recorded = || {
-            ["default", "dev", "prod"]
-                .map(|stage| github.state().recorded(stage) == Some(hosted.head()))
+            ["default", "dev", "prod"].map(|stage| hosted.recorded(stage) == Some(hosted.head()))
         };
         assert_eq!(recorded(), [true, true, false]);
         the_comment(&hosted, 1, &["applied", "pending"]);
@@ -142,7 +141,49 @@ fn the_single_job_forms_plan_apply_and_look_for_drift() {
         the_comment(&hosted, 1, &["preview of `vpc`"]);
         hosted.merge(1).success();
         assert!(resource_id(repo, "rules").is_string());
-        assert_eq!(hosted.github.state().recorded("default"), Some(hosted.head()));
+        assert_eq!(hosted.recorded("default"), Some(hosted.head()));
         hosted.look_for_drift().success().says("No drift");
+    });
+}
+
+/// Its apply fails until the file `.state/mended` exists.
+const FLAKY: &str = r#"
+resource "terraform_data" "flaky" {
+  provisioner "local-exec" { command = "test -e ../.state/mended" }
+}
+"#;
+
+#[test]
+fn a_failed_apply_a_hold_and_a_removal_all_reach_their_end() {
+    without_network(|| {
+        let holding = |input| format!("resource \"terraform_data\" \"it\" {{ input = {input} }}\n");
+        let repo = Sandbox::with_engine(Tool::Tofu);
+        repo.unit(Tool::Tofu, "old", &holding(1));
+        repo.apply_by_hand(Tool::Tofu, &["old"]);
+        repo.write("tfripple.yaml", "removed: destroy\n");
+        let hosted = Hosted::new(repo, &["--max-waves", "2"]);
+        let repo = &hosted.repo;
+        let start = hosted.head();
+        repo.git(&["checkout", "-qb", "change"]);
+        repo.git(&["rm", "-rq", "old"]);
+        repo.unit(Tool::Tofu, "flaky", FLAKY);
+        repo.unit(Tool::Tofu, "slipped", &holding(1));
+        hosted.push_to_pull(1).success();
+        let reviewed = the_comment(&hosted, 1, &["terraform_data.flaky"]);
+        repo.unit(Tool::Tofu, "slipped", &holding(2));
+        repo.commit(&[]);
+        hosted.queue().success();
+        assert_eq!(the_comment(&hosted, 1, &[]), reviewed);
+
+        hosted.merge(1).exits(1);
+        let comment = the_comment(&hosted, 1, &["failed", "held"]);
+        assert_eq!(resource_id(repo, "old"), Value::Null);
+        assert_eq!(hosted.recorded("default"), Some(start));
+
+        repo.write(".state/mended", "");
+        let digest = &Regex::new(r"approve=(\w+)").unwrap().captures(&comment).unwrap()[1];
+        hosted.dispatch(json!({"stage": "default", "approve": digest})).success();
+        assert!(resource_id(repo, "slipped").is_string() && resource_id(repo, "flaky").is_string());
+        assert_eq!(hosted.recorded("default"), Some(hosted.head()));
     });
 }

@@ -1,4 +1,4 @@
-mod act;
+pub mod act;
 mod build;
 mod jobs;
 mod life_cycle;

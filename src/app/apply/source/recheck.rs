@@ -1,0 +1,81 @@
+//! Keeps a run from applying what a newer run has taken over.
+
+use anyhow::Result;
+
+use crate::app::context::Context;
+use crate::app::detect;
+use crate::app::ledger::{self, Book, Timeline};
+use crate::app::ports::StoreKind;
+use crate::fault::fault;
+use crate::ledger::Newer;
+use crate::wire::ledger::Ledger;
+use crate::wire::rollout::{Bar, Rollout};
+
+/// A job can start long after its run did: when it is run again, or has waited for an approval.
+pub fn against_ledger(
+    cx: Context,
+    book: &Book,
+    timeline: &Timeline,
+    rollout: &mut Rollout,
+) -> Result<()> {
+    let stored = book.read()?;
+    if stored.kind == StoreKind::Ref && stored.ledger.is_some() && !rollout.is_opened {
+        let cause = format!(
+            "the ledger is in {} now, and this run has not written there",
+            book.place.ref_name
+        );
+        return Err(fault(cause, "start the workflow again on the branch's tip"));
+    }
+    let ledger = ledger::ledger_from(cx, book, &stored, timeline, None)?;
+    let newer = timeline.newer_in(&ledger)?;
+    bar_overtaken(cx, stored.kind, &ledger, &newer, timeline, rollout)?;
+    for step in &mut rollout.steps {
+        // The review of a unit that another run has closed is spent.
+        let was_outstanding = rollout.is_opened || !step.commits.is_empty();
+        let is_here = ledger.commit_of(&step.unit) == Some(&timeline.head);
+        step.is_closed = was_outstanding && is_here && !ledger.is_open(&step.unit);
+    }
+    Ok(())
+}
+
+/// Bars each step that a newer commit has overtaken. Fails if that is true of a whole stage.
+pub fn bar_overtaken(
+    cx: Context,
+    kind: StoreKind,
+    ledger: &Ledger,
+    newer: &Newer,
+    timeline: &Timeline,
+    rollout: &mut Rollout,
+) -> Result<()> {
+    for stage in rollout.stages.iter().filter(|stage| stage.in_this_run) {
+        if let Some(commit) = ledger.stages.get(&stage.name).filter(|it| newer.has(Some(it))) {
+            return Err(ledger::overtaken(&timeline.head, &stage.name, commit));
+        }
+    }
+    let mut changed_since = None;
+    if cx.run.is_repeated {
+        timeline.ensure_on_branch()?;
+        // With deployments, a newer run that lost its last job has left no trace.
+        if kind == StoreKind::Deployments && timeline.tip()? != timeline.head {
+            changed_since = Some(changed_up_to_tip(cx, timeline)?);
+        }
+    }
+    for step in &mut rollout.steps {
+        let has_changed = changed_since.as_ref().is_some_and(|ids| ids.contains(&step.unit));
+        // A newer commit may have given the state of a removed unit to another.
+        let is_behind = changed_since.is_some() || newer.has(ledger.floor.as_ref());
+        if has_changed
+            || (is_behind && step.removal.is_some())
+            || ledger.is_overtaken(&step.unit, newer)
+        {
+            step.bar = Some(Bar::Overtaken);
+        }
+    }
+    Ok(())
+}
+
+fn changed_up_to_tip(cx: Context, timeline: &Timeline) -> Result<Vec<crate::model::UnitId>> {
+    let selection = detect::between(cx.repo()?, &timeline.head, Some(timeline.tip()?))?.selection;
+    let removed = selection.removed.into_iter().map(|removed| removed.id);
+    Ok(selection.units.into_keys().chain(removed).collect())
+}

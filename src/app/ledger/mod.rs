@@ -1,0 +1,14 @@
+//! Reads the ledger, compares it with a commit, and writes it back.
+
+mod book;
+mod intake;
+mod reviews;
+mod start;
+mod survey;
+mod timeline;
+
+pub use book::{Book, Event, MAX_SWAPS, contended};
+pub use reviews::Reviews;
+pub use start::{ledger_from, overtaken, starting_point};
+pub use survey::{Survey, survey};
+pub use timeline::Timeline;

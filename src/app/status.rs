@@ -1,0 +1,154 @@
+//! What is applied, and what each unit is waiting for.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context as _, Result};
+
+use super::context::Context;
+use super::detect::Snapshot;
+use super::ledger::{self, Book, Survey, Timeline};
+use super::ports::StoreKind;
+use crate::fault::fault;
+use crate::model::UnitId;
+use crate::report;
+use crate::rollout::{self, Invocation, NextAction, Progress, Wait};
+use crate::schedule::{self, Purpose};
+use crate::wire::ledger::{Ledger, Setback};
+use crate::wire::rollout::{Rollout, Source, Step, stage_index};
+use crate::wire::status::{StageStatus, StatusReport, UnitState, UnitStatus};
+use crate::wire::stored::SCHEMA;
+use crate::workflows::File;
+
+/// Compares the ledger with the tip of `branch`, or else of the default branch. It writes nothing.
+pub fn run(cx: Context, branch: Option<&str>, as_json: bool) -> Result<()> {
+    let status = gather(cx, branch)?;
+    if let Some(room) = cx.ci.summary_room() {
+        cx.ci.append_summary(&report::status::markdown(&status, room / 2))?;
+    }
+    if as_json {
+        cx.ci.data(&(serde_json::to_string_pretty(&status)? + "\n"))
+    } else {
+        cx.ci.print(&report::status::text(&status))
+    }
+}
+
+pub fn gather(cx: Context, named: Option<&str>) -> Result<StatusReport> {
+    let repo = cx.repo()?;
+    let branch = match named.map(str::to_owned).or(cx.run.default_branch.clone()) {
+        Some(branch) => branch,
+        None => repo.default_branch_name()?.context("cannot tell the branch; pass --branch")?,
+    };
+    let timeline = Timeline::new(repo, &branch, repo.branch_tip(&branch)?);
+    let head = Snapshot::read(repo, Some(&timeline.head))?;
+    let book = Book::new(cx, &head.config, named)?;
+    let stored = book
+        .read()
+        .with_context(|| format!("no ledger could be read from {}", book.place.ref_name))?;
+    if stored.is_empty() {
+        return Err(fault("nothing is recorded as applied yet", "let the apply workflow run once"));
+    }
+    let read = ledger::ledger_from(cx, &book, &stored, &timeline, None)?;
+    let Survey { ledger, newer, outstanding } = ledger::survey(cx, read, &head, &timeline)?;
+    let schedule =
+        schedule::schedule(&head.discovery, &head.config, &outstanding.selection, Purpose::Apply);
+    let mut stages = rollout::stages(&head.config, None);
+    stages.iter_mut().for_each(|stage| stage.in_this_run = true);
+    let mut steps = outstanding.into_steps(&schedule, &stages);
+    steps.iter_mut().for_each(|step| ledger.attach_merges(step, &newer));
+    let rollout = Rollout { source: Source::Merged, stages, steps, ..Rollout::default() };
+
+    let invocation = if head.tree.is_file(&File::Apply.path()) {
+        Invocation::Dispatch
+    } else {
+        Invocation::Shell { before: Vec::new(), after: vec!["--yes".to_owned()] }
+    };
+    let progress = Progress::new(&rollout, &head.discovery, Vec::new());
+    let mut units = BTreeMap::new();
+    let stage_of = schedule::stage_of_each(&head.discovery, &head.config);
+    for (unit, stage) in head.discovery.units.iter().zip(stage_of) {
+        let stage = stage_index(stage);
+        units.insert(
+            (stage, unit.id.clone()),
+            applied(&ledger, &unit.id, &rollout.stages[stage].name),
+        );
+    }
+    for step in &rollout.steps {
+        let status = outstanding_unit(&ledger, &rollout, &progress, step, &invocation);
+        units.insert((step.stage, step.unit.clone()), status);
+    }
+    let stages = rollout.stages.iter().enumerate().map(|(index, stage)| StageStatus {
+        name: stage.name.clone(),
+        explicit: stage.explicit,
+        commit: ledger.stages.get(&stage.name).cloned(),
+        outstanding: rollout.steps.iter().filter(|step| step.stage == index).count(),
+    });
+    Ok(StatusReport {
+        schema: SCHEMA,
+        branch: branch.clone(),
+        head: timeline.head,
+        store: if stored.kind == StoreKind::Ref && stored.version.is_some() {
+            "ref"
+        } else {
+            "deployments"
+        },
+        stages: stages.collect(),
+        units: units.into_values().collect(),
+    })
+}
+
+fn applied(ledger: &Ledger, id: &UnitId, stage: &str) -> UnitStatus {
+    UnitStatus {
+        id: id.clone(),
+        stage: stage.to_owned(),
+        commit: ledger.commit_of(id).cloned(),
+        state: UnitState::Applied,
+        outstanding: false,
+        reasons: Vec::new(),
+        pull_requests: Vec::new(),
+        waits_for: Vec::new(),
+        command: None,
+    }
+}
+
+fn outstanding_unit(
+    ledger: &Ledger,
+    rollout: &Rollout,
+    progress: &Progress,
+    step: &Step,
+    invocation: &Invocation,
+) -> UnitStatus {
+    let stage = rollout.stage_of(step);
+    let entry = ledger.units.get(&step.unit).cloned().unwrap_or_default();
+    let mut next = NextAction {
+        stage: Some(stage.name.clone()),
+        must_name_stage: true,
+        ..NextAction::default()
+    };
+    let state = match &entry.setback {
+        Some(Setback::Held { digest }) => {
+            next.approve.extend(digest.clone());
+            UnitState::Held
+        }
+        Some(Setback::Failed | Setback::Missing) => UnitState::Failed,
+        Some(Setback::Blocked) => UnitState::Blocked,
+        None if entry.opened.is_some_and(|opened| opened.serial.is_some()) => UnitState::Started,
+        None => UnitState::Pending,
+    };
+    let mut reasons = step.reasons.clone();
+    if let Some(why) = step.removal.as_ref().and_then(|removal| removal.kept.as_ref()) {
+        reasons.push(format!("not to be destroyed: {why}"));
+    }
+    let waits_for = match progress.wait(step, &|_| None) {
+        Some(Wait::Blocked { by, .. }) => by,
+        _ => Vec::new(),
+    };
+    UnitStatus {
+        state,
+        outstanding: true,
+        reasons,
+        pull_requests: step.pulls.clone(),
+        waits_for,
+        command: Some(next.spell(invocation)),
+        ..applied(ledger, &step.unit, &stage.name)
+    }
+}

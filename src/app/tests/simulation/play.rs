@@ -1,0 +1,279 @@
+//! One history: people change `main` while jobs run, fail, get lost and are run again.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::oracle::Oracle;
+use super::{Dice, edits};
+use crate::app::ports::StoreKind;
+use crate::app::tests::job::Mishap;
+use crate::app::tests::repo::Files;
+use crate::app::tests::team::{MergeBy, Ran, Run, Task, Team};
+use crate::config::DEFAULT_LEDGER_REF;
+use crate::wire::ledger::Ledger;
+
+const STAGES: [&str; 3] = ["default", "dev", "prod"];
+
+/// Breaks a rule on purpose, in the stored ledger, after each job.
+pub type Sabotage = fn(&mut Ledger);
+
+pub struct Simulation {
+    team: Team,
+    /// Whether a run has a first job, parts and a last job, and not just one job.
+    has_jobs: bool,
+    sabotage: Option<Sabotage>,
+    state: Mutex<Scene>,
+}
+
+struct Scene {
+    dice: Dice,
+    oracle: Oracle,
+    /// Each open pull request, and its plan run.
+    open: Vec<(u64, u64)>,
+    /// The runs that have jobs to go, oldest first.
+    queue: Vec<Going>,
+    /// The jobs that have run, and so can be run again.
+    past: Vec<(Run, Task)>,
+    /// The earlier tips of `main`.
+    tips: Vec<String>,
+    /// The log of the last job that held something.
+    held: String,
+    story: String,
+}
+
+/// One stage's part of a run.
+struct Going {
+    run: Run,
+    tasks: VecDeque<Task>,
+    is_running: bool,
+}
+
+impl Simulation {
+    pub fn new(mut dice: Dice, store: StoreKind, sabotage: Option<Sabotage>) -> Self {
+        let units = [("u0", None), ("u1", Some("u0")), ("u2", dice.pick(&["u0", "u1"]))];
+        let team = Team::new(store, &edits::config(&mut dice), &units);
+        let mut oracle = Oracle::default();
+        oracle.note_landing(&team.main());
+        let (has_jobs, tips) = (dice.one_in(2), vec![team.main()]);
+        let (open, queue, past, held, story) = Default::default();
+        let state = Mutex::new(Scene { dice, oracle, open, queue, past, tips, held, story });
+        Self { team, has_jobs, sabotage, state }
+    }
+
+    pub fn story(&self) -> String {
+        self.scene().story.clone()
+    }
+
+    pub fn play(&self) -> Result<(), String> {
+        for turn in 0..6 {
+            self.act(&format!("t{turn}"));
+            while !self.scene().dice.one_in(if self.has_jobs { 7 } else { 3 }) && self.run_a_job() {
+            }
+            self.scene().oracle.judge(&self.team.world())?;
+        }
+        self.team.world().failing.clear();
+        self.settle()?;
+        self.scene().oracle.judge_the_end(&self.team.world())
+    }
+
+    fn scene(&self) -> MutexGuard<'_, Scene> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// One thing that a person does.
+    fn act(&self, token: &str) {
+        let (team, mut scene) = (&self.team, self.scene());
+        let scene = &mut *scene;
+        let mut files = team.files();
+        match scene.dice.below(8) {
+            0 => {
+                files = Files::clone(
+                    &team.world().history.files(&scene.dice.pick(&scene.tips).unwrap()),
+                )
+            }
+            1 => (0..2).for_each(|_| edits::change(&mut files, &mut scene.dice, token)),
+            _ => edits::change(&mut files, &mut scene.dice, token),
+        }
+        if !edits::is_sound(&files) {
+            files = team.files();
+        }
+        let stage = scene.dice.pick(&STAGES).unwrap();
+        let pushed = match scene.dice.below(16) {
+            0..=7 => {
+                scene.open.push(team.open(|new| *new = files));
+                if scene.dice.one_in(4) { None } else { self.merge_one(scene) }
+            }
+            8..=10 => Some(team.push(|new| *new = files)),
+            // Where only a last job writes, a lost run at a dropped commit leaves no trace at all.
+            11 if team.store == StoreKind::Ref || !self.has_jobs => {
+                let back = scene.dice.pick(&scene.tips).unwrap();
+                let commit = team.world().history.commit(&[&back], files);
+                Some(team.move_main(if scene.dice.one_in(2) { commit } else { back }))
+            }
+            12 | 13 => {
+                let run = self.approving(scene, stage);
+                self.enqueue(scene, run, None);
+                None
+            }
+            _ => {
+                if let Some((run, task)) = scene.dice.pick(&scene.past) {
+                    self.enqueue(scene, run.again(), Some(task));
+                }
+                None
+            }
+        };
+        let Some(run) = pushed else { return };
+        scene.oracle.note_landing(&team.main());
+        scene.tips.push(team.main());
+        let units = crate::app::tests::cloud::Code::all_in(&team.files());
+        scene.story +=
+            &format!("\nmain is {}: {units:?}\n{}", team.main(), team.files()["tfripple.yaml"]);
+        if scene.dice.one_in(5) {
+            let key = format!("u{}", scene.dice.below(edits::MAX_UNITS));
+            team.world().failing.insert(key);
+        }
+        if !scene.dice.one_in(6) {
+            self.enqueue(scene, run.of_stage("default"), None);
+            self.enqueue(scene, run.of_stage("dev"), None);
+        }
+    }
+
+    fn merge_one(&self, scene: &mut Scene) -> Option<Run> {
+        let (number, plan_run) = scene.open.remove(scene.dice.below(scene.open.len()));
+        self.team.merged_files(number).filter(edits::is_sound)?;
+        let by = scene.dice.pick(&[MergeBy::Commit, MergeBy::Squash, MergeBy::Rebase])?;
+        scene.oracle.note_merge(&self.team.world(), number, plan_run);
+        scene.story += &format!("\n#{number} is merged by {by:?}");
+        Some(self.team.merge(number, by))
+    }
+
+    /// A dispatch that approves what was last held.
+    fn approving(&self, scene: &mut Scene, stage: &str) -> Run {
+        let run = self.team.dispatch(stage).approving(&scene.held);
+        let held = units_that_are(&scene.held, "held").map(Into::into).collect();
+        scene.oracle.approved.insert(run.info.id.unwrap(), held);
+        run
+    }
+
+    /// `again` is the job from which an earlier run is repeated.
+    fn enqueue(&self, scene: &mut Scene, run: Run, again: Option<Task>) {
+        let tasks = match again {
+            Some(Task::Part(batch)) => vec![Task::Part(batch), Task::Finish],
+            Some(task) => vec![task],
+            None if self.has_jobs => vec![Task::List],
+            None => vec![Task::Whole],
+        };
+        scene.queue.push(Going { run, tasks: tasks.into(), is_running: false });
+    }
+
+    /// The position of a run that may go on. With deployments, a stage's runs go one after another,
+    /// as the workflows' concurrency groups have them. With the ref, any may overlap.
+    fn choose(&self, scene: &mut Scene) -> Option<usize> {
+        let mut stages = BTreeSet::new();
+        let free = scene.queue.iter().enumerate().filter(|(_, going)| {
+            let is_first = stages.insert(going.run.request.stage.clone());
+            !going.is_running && (is_first || self.team.store == StoreKind::Ref)
+        });
+        let free: Vec<_> = free.map(|(position, _)| position).collect();
+        if scene.dice.one_in(3) { scene.dice.pick(&free) } else { free.first().copied() }
+    }
+
+    /// Returns whether there was a job to run.
+    fn run_a_job(&self) -> bool {
+        let mut scene = self.scene();
+        let Some(position) = self.choose(&mut scene) else { return false };
+        let going = &mut scene.queue[position];
+        let (run, task) = (going.run.clone(), going.tasks.pop_front().unwrap());
+        going.is_running = true;
+        let (step, takes_effect) = (scene.dice.below(14), scene.dice.one_in(2));
+        let mishap = match scene.dice.below(12) {
+            0 => Some(Mishap::Crash { step: 0, takes_effect: false }),
+            1 => Some(Mishap::Crash { step, takes_effect }),
+            2 => Some(Mishap::Error { step, takes_effect }),
+            _ => None,
+        };
+        let has_rival = scene.dice.one_in(6);
+        drop(scene);
+
+        let rival = || {
+            self.run_a_job();
+        };
+        let ran = self.team.job(&run, &task, |job| {
+            job.mishap = mishap;
+            job.rival = has_rival.then_some(&rival as _).into();
+        });
+        self.note(&run, &task, mishap, &ran);
+
+        let mut scene = self.scene();
+        let is_own = |going: &Going| {
+            going.is_running
+                && going.run.info.id == run.info.id
+                && going.run.request.stage == run.request.stage
+        };
+        let position = scene.queue.iter().rposition(is_own).unwrap();
+        let going = &mut scene.queue[position];
+        going.is_running = false;
+        if matches!(task, Task::List) && ran.ok {
+            going.tasks.extend(ran.parts.into_iter().map(Task::Part).chain([Task::Finish]));
+        }
+        if going.tasks.is_empty() {
+            scene.queue.remove(position);
+        }
+        scene.past.push((run, task));
+        true
+    }
+
+    fn note(&self, run: &Run, task: &Task, mishap: Option<Mishap>, ran: &Ran) {
+        let mut scene = self.scene();
+        let (info, request) = (&run.info, &run.request);
+        scene.story += &format!(
+            "-- run {:?} at {:?}, {:?}, {task:?}, again: {}, {mishap:?}\n{}",
+            info.id, info.commit, request.stage, info.is_repeated, ran.log
+        );
+        if ran.log.contains("--approve") {
+            scene.held.clone_from(&ran.log);
+        }
+        let left = units_that_are(&ran.log, "removed, and not destroyed");
+        scene.oracle.left_alone.extend(left.map(|dir| dir[..2].to_owned()));
+        let mut world = self.team.world();
+        let file =
+            world.server.refs.get_mut(DEFAULT_LEDGER_REF).and_then(|it| it.contents.as_mut());
+        if let Some((sabotage, file)) = self.sabotage.zip(file) {
+            let mut ledger = Ledger::parse(file).unwrap();
+            sabotage(&mut ledger);
+            *file = serde_json::to_vec(&ledger).unwrap();
+        }
+    }
+
+    /// Dispatches each stage with something outstanding, approves what is held, and forgets a unit
+    /// whose destroy cannot work, until nothing is left.
+    fn settle(&self) -> Result<(), String> {
+        let mut forget = Vec::new();
+        for _ in 0..12 {
+            let status = self.team.status();
+            if status.units.iter().all(|unit| !unit.outstanding) {
+                return Ok(());
+            }
+            for stage in status.stages.iter().filter(|stage| stage.outstanding > 0) {
+                let mut run = self.approving(&mut self.scene(), &stage.name);
+                run.request.forget.clone_from(&forget);
+                let ran = self.team.apply(&run);
+                self.note(&run, &Task::Whole, None, &ran);
+                self.scene().oracle.judge(&self.team.world())?;
+                let offered =
+                    ran.log.split("--forget ").skip(1).filter_map(|rest| rest.split(' ').next());
+                forget.extend(offered.map(Into::into));
+                if ran.log.contains("--approve") {
+                    break;
+                }
+            }
+        }
+        Err("it never settles".to_owned())
+    }
+}
+
+/// The units whose lines in a job's `log` go on with `state`.
+fn units_that_are<'a>(log: &'a str, state: &'a str) -> impl Iterator<Item = &'a str> {
+    let lines = log.lines().filter_map(|line| line.split_once(' '));
+    lines.filter(move |(_, rest)| rest.trim_start().starts_with(state)).map(|(unit, _)| unit)
+}

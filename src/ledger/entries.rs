@@ -1,0 +1,85 @@
+//! What the ledger knows of each unit.
+
+use std::collections::BTreeSet;
+
+use crate::model::UnitId;
+use crate::wire::ledger::{Ledger, LedgerEntry};
+use crate::wire::stored::SCHEMA;
+
+/// The commits in a ledger that are newer than the commit of this run.
+#[derive(Debug, Default)]
+pub struct Newer(pub BTreeSet<String>);
+
+impl Newer {
+    pub fn has(&self, commit: Option<&String>) -> bool {
+        commit.is_some_and(|commit| self.0.contains(commit))
+    }
+}
+
+impl LedgerEntry {
+    pub fn is_open(&self) -> bool {
+        self.opened.is_some() || self.stale.is_some()
+    }
+
+    /// The newest commit at which an apply may have begun and not ended. A run that opened the unit
+    /// and never reported back counts as such an apply.
+    pub fn tried_at(&self) -> Option<&String> {
+        match &self.opened {
+            Some(opened) if opened.serial.is_some() && self.setback.is_none() => {
+                Some(&opened.commit)
+            }
+            _ => self.tried.as_ref(),
+        }
+    }
+}
+
+impl Ledger {
+    /// A ledger that takes everything as applied at `floor`.
+    pub fn starting_at<'a>(
+        floor: Option<String>,
+        stages: impl Iterator<Item = &'a String>,
+    ) -> Self {
+        let stages = stages.filter_map(|stage| Some((stage.clone(), floor.clone()?))).collect();
+        Self { schema: SCHEMA, floor, stages, ..Self::default() }
+    }
+
+    pub fn commit_of(&self, id: &UnitId) -> Option<&String> {
+        self.units.get(id).map_or(self.floor.as_ref(), |entry| entry.commit.as_ref())
+    }
+
+    pub fn is_open(&self, id: &UnitId) -> bool {
+        self.units.get(id).is_some_and(LedgerEntry::is_open)
+    }
+
+    /// The unit's entry, which is made at the floor if the unit has none.
+    pub fn entry(&mut self, id: &UnitId) -> &mut LedgerEntry {
+        let at_floor = || LedgerEntry { commit: self.floor.clone(), ..LedgerEntry::default() };
+        self.units.entry(id.clone()).or_insert_with(at_floor)
+    }
+
+    /// Whether the unit is applied at a newer commit, or a run at a newer commit has opened it.
+    pub fn is_overtaken(&self, id: &UnitId, newer: &Newer) -> bool {
+        let opened = self.units.get(id).and_then(|entry| entry.opened.as_ref());
+        newer.has(self.commit_of(id)) || newer.has(opened.map(|opened| &opened.commit))
+    }
+
+    /// Moves every unit to `head`, but for the `outstanding` ones, which keep their commits.
+    pub fn raise_floor(&mut self, head: &str, outstanding: &BTreeSet<UnitId>) {
+        for id in outstanding {
+            self.entry(id);
+        }
+        self.units.retain(|id, _| outstanding.contains(id));
+        self.floor = Some(head.to_owned());
+        self.drop_merges_of_all_but(outstanding);
+    }
+
+    /// Every commit that the ledger names, each as often as it does.
+    pub fn commits_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let of_units = self.units.values_mut().flat_map(|entry| {
+            let opened = entry.opened.as_mut().map(|opened| &mut opened.commit);
+            [entry.commit.as_mut(), entry.tried.as_mut(), opened].into_iter().flatten()
+        });
+        let of_merges = self.merges.iter_mut().map(|merge| &mut merge.commit);
+        self.floor.iter_mut().chain(self.stages.values_mut()).chain(of_units).chain(of_merges)
+    }
+}

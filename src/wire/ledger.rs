@@ -1,0 +1,201 @@
+//! The ledger as it is stored: what each unit was last applied at, and what it still owes.
+//!
+//! It holds data and no sentences. A reader skips the fields that it does not know, and takes a
+//! value that it does not know for the most cautious one.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::stored::{self, StoredError};
+use crate::model::UnitId;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ledger {
+    pub schema: u32,
+    /// Counts the writes, and so tells which of two marks was made first.
+    pub serial: u64,
+    /// The newest commit that a run has seen, and the commit of every unit that is not listed.
+    /// `None` when nothing was ever applied.
+    pub floor: Option<String>,
+    #[serde(with = "grouped")]
+    pub units: BTreeMap<UnitId, LedgerEntry>,
+    /// For each stage, the last commit at which it had nothing outstanding.
+    pub stages: BTreeMap<String, String>,
+    /// The commits that units still owe, or whose pull request is still to be told. Oldest first.
+    pub merges: Vec<Merge>,
+    /// Runs start engines before they write here, so a lost run may have left no trace.
+    #[serde(skip_serializing_if = "is_default")]
+    pub may_lack_opens: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LedgerEntry {
+    /// The commit at which the unit was last applied or found clean.
+    pub commit: Option<String>,
+    /// A run has set out to apply the unit, and none has seen it done since.
+    #[serde(skip_serializing_if = "is_default")]
+    pub opened: Option<Opened>,
+    /// The serial of the write which noted that an output that the unit reads has changed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stale: Option<u64>,
+    /// The newest commit at which an apply may have begun and not ended.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tried: Option<String>,
+    /// What the last job of the run that opened the unit saw.
+    #[serde(skip_serializing_if = "is_default")]
+    pub setback: Option<Setback>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Opened {
+    pub commit: String,
+    /// The serial of the write that opened the unit; `None` where a lost run only may have.
+    pub serial: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Setback {
+    Held {
+        /// `None` when no approval can apply the plan.
+        digest: Option<String>,
+    },
+    Blocked,
+    /// The unit's job left no result.
+    Missing,
+    #[serde(other)]
+    Failed,
+}
+
+/// A commit of the applied branch, and the units that it affects.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Merge {
+    pub commit: String,
+    pub arrival: Arrival,
+    #[serde(with = "grouped")]
+    pub units: BTreeMap<UnitId, Cover>,
+    /// The commit's tfripple.yaml, and so its review, said that removed units are destroyed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub destroys: bool,
+    /// For each stage, a digest of the outcome that the pull request's comment shows.
+    #[serde(skip_serializing_if = "is_default")]
+    pub told: BTreeMap<String, String>,
+}
+
+/// How a commit came to the branch.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Arrival {
+    Pull {
+        pull: MergedPull,
+        /// The commit of the branch on top of which its reviews were planned.
+        planned_on: Option<String>,
+        /// Why it lacks the result of a unit, if it does.
+        absence: Absence,
+        /// The store holds a copy of its reviews.
+        #[serde(default)]
+        kept: bool,
+    },
+    Direct,
+    /// A force push dropped the commits that followed this one.
+    Rewrite,
+    /// The forge has not been asked yet.
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MergedPull {
+    pub number: u64,
+    /// The last commit pushed to it.
+    pub head: String,
+    /// The repository that holds its branch; `None` once a fork is deleted.
+    pub head_repository: Option<u64>,
+    /// In UTC, so that two such times compare as text.
+    pub merged_at: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Absence {
+    Expired,
+    Unreadable,
+    /// The results were made after the merge.
+    Late,
+    #[default]
+    #[serde(other)]
+    NoResult,
+}
+
+/// What a merge's review says of one unit, and what has become of that review.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cover {
+    Planned,
+    /// Planned against upstreams' planned outputs.
+    Previewed,
+    /// It has a result and no plan: it was skipped, was waiting, or failed.
+    Unplanned,
+    /// A later review was planned on top of this merge, and so shows all that is left of it.
+    Replaced,
+    /// The unit is done and the review is spent. The pull request is still to be told.
+    Applied,
+    #[default]
+    #[serde(other)]
+    Missing,
+}
+
+impl Ledger {
+    pub fn parse(bytes: &[u8]) -> Result<Self, StoredError> {
+        stored::parse(bytes)
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Stores a map as groups of units that have one value, since a wide change gives many the same.
+mod grouped {
+    use std::collections::BTreeMap;
+    use std::hash::Hash;
+
+    use indexmap::IndexMap;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use crate::model::UnitId;
+
+    #[derive(Serialize, Deserialize)]
+    struct Group<Id, T> {
+        ids: Vec<Id>,
+        state: T,
+    }
+
+    pub fn serialize<T: Serialize + Eq + Hash, S: Serializer>(
+        map: &BTreeMap<UnitId, T>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        let mut groups = IndexMap::<_, Vec<_>>::new();
+        for (id, state) in map {
+            groups.entry(state).or_default().push(id);
+        }
+        serializer.collect_seq(groups.into_iter().map(|(state, ids)| Group { ids, state }))
+    }
+
+    pub fn deserialize<'de, T: Deserialize<'de> + Clone, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<BTreeMap<UnitId, T>, D::Error> {
+        let mut map = BTreeMap::new();
+        for Group { ids, state } in Vec::<Group<UnitId, T>>::deserialize(deserializer)? {
+            map.extend(ids.into_iter().map(|id| (id, state.clone())));
+        }
+        Ok(map)
+    }
+}
