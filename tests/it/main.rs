@@ -7,6 +7,7 @@ mod check;
 mod detect;
 mod inputs;
 mod layers;
+mod released;
 mod report;
 mod run;
 mod support;
