@@ -19,12 +19,12 @@ pub enum Pair {
     Added {
         new: usize,
     },
-    /// The item is equal, and keeps its order among the other equal items.
+    /// The item is equal but for unset fields, and keeps its order among the other equal items.
     Kept {
         old: usize,
         new: usize,
     },
-    /// The item is equal, and has passed another.
+    /// The item is equal but for unset fields, and has passed another.
     Moved {
         old: usize,
         new: usize,
@@ -37,6 +37,9 @@ pub enum Pair {
 
 /// Every item of both lists, in the order in which they are shown.
 pub fn pair(before: &[Redacted], after: &[Redacted]) -> Vec<Pair> {
+    let [before, after] =
+        [before, after].map(|side| Vec::from_iter(side.iter().map(without_unset)));
+    let (before, after) = (&before[..], &after[..]);
     let hunks = hunks(before, after);
     let mut pairs = kept(&hunks, before.len());
     let is_block = |item: &Redacted| matches!(item, Redacted::Object(_));
@@ -66,6 +69,19 @@ pub fn pair(before: &[Redacted], after: &[Redacted]) -> Vec<Pair> {
         | Pair::Changed { new, .. } => (new, true),
     });
     pairs
+}
+
+/// A block without its unset fields, which a state and a plan spell differently. Port 0 is set.
+fn without_unset(item: &Redacted) -> Redacted {
+    match item {
+        Redacted::List(items) => Redacted::List(items.iter().map(without_unset).collect()),
+        Redacted::Object(fields) => {
+            let set =
+                fields.iter().filter(|(key, field)| !is_zero(field) || key.ends_with("_port"));
+            Redacted::Object(set.map(|(key, field)| (key.clone(), without_unset(field))).collect())
+        }
+        plain => plain.clone(),
+    }
 }
 
 /// The items between the hunks.
@@ -169,14 +185,14 @@ fn score(before: &Redacted, after: &Redacted, is_alone: bool) -> Option<usize> {
     (is_alone || percent >= least).then_some(percent)
 }
 
-/// The share of the set fields that are equal. An unknown or hidden field counts neither way.
+/// The share of the fields that are equal. An unknown or hidden field counts neither way.
 fn percent_alike(before: &Redacted, after: &Redacted) -> usize {
     let only_before = before.keys().filter(|key| after.get(key).is_none());
     let (mut equal, mut compared) = (0, 0);
     for key in after.keys().chain(only_before) {
         let (old, new) = (before.field(key), after.field(key));
         let is_open = matches!(new, Redacted::Sensitive { .. }) || new.has_unknown();
-        if !(is_open || (is_zero(old) && is_zero(new))) {
+        if !is_open {
             compared += 1;
             equal += usize::from(old == new);
         }

@@ -141,3 +141,13 @@ fn a_rule_that_the_provider_only_plans_anew_is_not_shown() {
     );
     assert_eq!(changes, [r#"r[1]: from_port = 443 | r[1].cidr: "a" > "b""#]);
 }
+
+#[test]
+fn blocks_that_swap_places_say_so_though_their_unset_fields_differ() {
+    let block = |name, unset: Value| json!({"name": name, "note": unset});
+    let changes = diff(
+        json!({"b": [block("deny", json!("")), block("allow", json!(""))]}),
+        json!({"b": [block("allow", Value::Null), block("deny", Value::Null)]}),
+    );
+    assert!(matches!(&changes[..], [only] if only.contains("# moved here")), "{changes:?}");
+}

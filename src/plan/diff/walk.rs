@@ -140,22 +140,24 @@ impl<'a> Walk<'a> {
             match pair {
                 Pair::Removed { old } => self.lone_item(spot.item(old), Some(&before[old]), None),
                 Pair::Added { new } => self.lone_item(spot.item(new), None, Some(&after[new])),
-                Pair::Kept { old, new } | Pair::Moved { old, new }
-                    if old == new && !(spot.is_shifted && has_hidden(&after[new])) => {}
-                Pair::Kept { new, .. } if !has_hidden(&after[new]) => {}
-                Pair::Moved { old, new } if !has_hidden(&after[new]) => {
-                    let fields = identity::describe_block(&before[old], &after[new], true);
-                    let remark = Some(Remark::MovedFrom(old));
-                    let change = AttributeChange { remark, ..whole(&before[old], &after[new]) };
-                    self.push(&spot.item(new).described(&fields, None), change);
-                }
                 Pair::Kept { old, new } | Pair::Moved { old, new } | Pair::Changed { old, new } => {
-                    let fields = identity::describe_block(&before[old], &after[new], has_siblings);
-                    let was = (old != new && after[new].keys().next().is_some()).then_some(old);
-                    let mut inner = spot.item(new).described(&fields, was);
-                    inner.is_shifted |= old != new;
-                    inner.is_replanned = after[new].keys().next().is_some();
-                    self.value(&inner, &before[old], &after[new]);
+                    let has_moved = old != new && matches!(pair, Pair::Moved { .. });
+                    let (was, is) = (&before[old], &after[new]);
+                    let is_shifted = spot.is_shifted || old != new;
+                    if was == is && !has_moved && !(is_shifted && has_hidden(is)) {
+                        continue;
+                    }
+                    let is_block = is.keys().next().is_some();
+                    let fields = identity::describe_block(was, is, has_siblings);
+                    let old_place = (old != new && is_block && !has_moved).then_some(old);
+                    let mut inner = spot.item(new).described(&fields, old_place);
+                    inner.is_shifted = is_shifted;
+                    inner.is_replanned = is_block;
+                    if has_moved {
+                        let remark = Some(Remark::MovedFrom(old));
+                        self.push(&inner, AttributeChange { remark, ..whole(was, is) });
+                    }
+                    self.value(&inner, was, is);
                 }
             }
         }
