@@ -11,7 +11,7 @@ mod with_tools {
     use crate::support::{Sandbox, without_network};
 
     /// The changes that run unless `TFRIPPLE_TEST_AWS` names others, or is `all`.
-    const FEW: &str = "policy-document,rule-unknown-kept";
+    const FEW: &str = "policy-unknown,rule-unknown-kept,secret-upstream";
 
     #[test]
     fn reviewed_changes_are_applied_and_edits_slipped_in_are_held() {

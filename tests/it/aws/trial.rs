@@ -87,8 +87,12 @@ impl<'a> Trial<'a> {
         assert_ne!(change.files("down", Form::Reviewed), change.files("down", Form::Slipped));
         let state_before = self.aws.state("down");
         self.commit(std::slice::from_ref(change), Form::Slipped);
-        let target = format!("-target=module.{}", change.name);
-        let args = ["apply", "--base", reviewed, "--yes", "--", &target];
+        // The engine refuses targets that leave out a move.
+        let targeted =
+            self.changes.iter().filter(|it| it.name == change.name || it.name == "moved");
+        let targets: Vec<_> = targeted.map(|it| format!("-target=module.{}", it.name)).collect();
+        let mut args = vec!["apply", "--base", reviewed, "--yes", "--"];
+        args.extend(targets.iter().map(String::as_str));
         let ran = self.tfripple(&change.name, &args);
         let is_held = ran.stdout.contains(" held: ") && change.is_named_in(&ran.stdout);
         if !is_held || self.aws.state("down") != state_before {

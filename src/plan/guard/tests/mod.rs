@@ -2,6 +2,7 @@ mod attributes;
 mod changes;
 mod coverage;
 mod providers;
+mod recorded;
 
 use serde_json::{Value, json};
 
