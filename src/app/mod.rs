@@ -1,6 +1,7 @@
 //! The use cases. They reach the world only through the traits in [`ports`].
 
 pub mod apply;
+mod behind;
 pub mod context;
 pub mod detect;
 mod ledger;

@@ -76,4 +76,6 @@ pub struct Summary<'a> {
     pub stages: Vec<&'a str>,
     /// Those of them that apply only when named.
     pub explicit_stages: Vec<&'a str>,
+    /// The command that approves all of several held plans.
+    pub approve_all: &'a [String],
 }

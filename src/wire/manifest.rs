@@ -33,6 +33,12 @@ pub struct Manifest {
     /// In the apply phase, the merged pull requests whose comments gain the outcome.
     #[serde(default)]
     pub pull_requests: Vec<u64>,
+    /// In the plan phase, what `--base` named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_revision: Option<String>,
+    /// In the apply phase, the command that approves all of several held plans.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approve_all: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -157,6 +163,8 @@ impl Manifest {
             findings: Vec::new(),
             provider_changes: Vec::new(),
             pull_requests: Vec::new(),
+            base_revision: None,
+            approve_all: Vec::new(),
         }
     }
 

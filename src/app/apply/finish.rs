@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::request::{ApplyRequest, Prepared};
 use super::rows::{self, Row};
-use super::{outcome, source};
+use super::{approve_all, outcome, source};
 use crate::app::context::Context;
 use crate::app::ledger::Book;
 use crate::app::report::{self, Style};
@@ -24,7 +24,7 @@ pub fn conclude_part(
 ) -> Result<bool> {
     let mut rows = rows::of_run(cx, prepared, request, progress);
     rows.retain(|row| part.contains(&row.step.unit));
-    show(cx, &rows)
+    show(cx, &rows, &approve_all::commands(prepared, request, &rows))
 }
 
 /// Returns whether all went well.
@@ -36,8 +36,9 @@ pub fn conclude(
 ) -> Result<bool> {
     let Prepared { rollout, detection, .. } = prepared;
     let rows = rows::of_run(cx, prepared, request, progress);
-    let went_well = show(cx, &rows)?;
-    let (manifest, results) = (rows::manifest(rollout, &rows), rows::results(&rows));
+    let (mut manifest, results) = (rows::manifest(rollout, &rows), rows::results(&rows));
+    manifest.approve_all = approve_all::commands(prepared, request, &rows);
+    let went_well = show(cx, &rows, &manifest.approve_all)?;
     let used: BTreeSet<_> = results.iter().filter_map(|result| result.digest.as_ref()).collect();
     for digest in request.approvals.iter().filter(|digest| !used.contains(digest)) {
         cx.ci.message(&format!("note: no plan of this run has the digest {digest}"));
@@ -63,13 +64,23 @@ pub fn conclude(
     let closed = source::close(cx, &book, prepared, request, progress);
     let closed = closed.inspect_err(|error| cx.ci.error(error));
     summarise()?;
-    outcome::tell(cx, &book, prepared, &rows, closed.as_ref().ok().and_then(Option::as_ref))?;
+    outcome::tell(
+        cx,
+        &book,
+        prepared,
+        request,
+        &rows,
+        closed.as_ref().ok().and_then(Option::as_ref),
+    )?;
     Ok(went_well && closed.is_ok())
 }
 
 /// Prints the rows, and returns whether none is a fault.
-fn show(cx: Context, rows: &[Row]) -> Result<bool> {
+fn show(cx: Context, rows: &[Row], approve_all: &[String]) -> Result<bool> {
     let interrupted = cx.engine.interrupted();
     cx.ci.print(&rows::describe(rows, interrupted))?;
+    for command in approve_all {
+        cx.ci.print(&format!("To apply all the held plans: {command}\n"))?;
+    }
     Ok(!interrupted && !rows.iter().any(Row::is_fault))
 }

@@ -1,5 +1,6 @@
 //! Applies what was reviewed, in order: in one job, or as a first job, many parts and a last job.
 
+mod approve_all;
 mod finish;
 mod handoff;
 mod outcome;

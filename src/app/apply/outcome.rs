@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 
-use super::request::Prepared;
+use super::approve_all;
+use super::request::{ApplyRequest, Prepared};
 use super::rows::{self, Row};
 use crate::app::context::Context;
 use crate::app::ledger::{Book, Event};
@@ -34,6 +35,7 @@ pub fn tell(
     cx: Context,
     book: &Book,
     prepared: &Prepared,
+    request: &ApplyRequest,
     rows: &[Row],
     ledger: Option<&Ledger>,
 ) -> Result<()> {
@@ -68,7 +70,8 @@ pub fn tell(
         if rows.is_empty() {
             continue;
         }
-        let manifest = rows::manifest(rollout, &rows);
+        let mut manifest = rows::manifest(rollout, &rows);
+        manifest.approve_all = approve_all::commands(prepared, request, &rows);
         let Err(error) = report::post_outcome(cx, &style, pull, &manifest, &rows::results(&rows))
         else {
             told.extend(new);

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
+use crate::app::behind::Behind;
 use crate::app::context::Context;
 use crate::app::detect::{Change, Detection, Snapshot};
 use crate::app::runner::RunOptions;
@@ -74,6 +75,7 @@ pub struct Prepared {
     pub units_narrow: bool,
     /// How a person starts another apply of this rollout.
     pub invocation: Invocation,
+    pub behind: Option<Behind>,
 }
 
 /// What earlier jobs and runs did at the rollout's commit. What is pending is worked out afresh.

@@ -155,7 +155,7 @@ impl Applier<'_> {
     }
 
     fn judge_and_apply(&self, step: &Step, mut live: LivePlan) -> (UnitResult, Masked) {
-        let Prepared { rollout, detection, invocation, .. } = self.prepared;
+        let Prepared { rollout, detection, invocation, behind, .. } = self.prepared;
         let mut result = rollout.result_of(step, Status::Applied);
         result.mode = live.plan.mode;
         result.digest = Some(live.digest());
@@ -168,10 +168,13 @@ impl Applier<'_> {
             mocked: &live.mocked,
             approved: result.digest.as_ref().is_some_and(|it| self.request.approvals.contains(it)),
         };
-        let verdict = match live.wrong_guess.clone() {
+        let mut verdict = match live.wrong_guess.clone() {
             Some(reason) => Verdict::Refuse(reason),
             None => rollout::judge(&reviewed, &fresh, &detection.head.config.apply),
         };
+        if let (Some(behind), Verdict::Apply(_), false) = (behind, &verdict, fresh.approved) {
+            verdict = behind.hold(&self.runner, &step.unit, &live.plan).unwrap_or(verdict);
+        }
         tracing::debug!("{}: against {} reviews: {verdict:?}", step.unit, step.reviews.len());
         match verdict {
             Verdict::Apply(_) if live.plan.has_changes() && self.cx.engine.interrupted() => {

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 
+use super::behind::Behind;
 use super::context::Context;
 use super::detect::{self, Change, Detection};
 use super::ports::UnitLog;
@@ -35,7 +36,7 @@ pub fn run(cx: Context, request: &PlanRequest) -> Result<bool> {
     let mut detection = detect::detect(cx, &request.change, None)?;
     select_named(&mut detection, &request.options.units)?;
     let schedule = detection.schedule(Purpose::Plan, cx.ci)?;
-    let order = choose(cx, &detection, &schedule, &request.options)?;
+    let order = choose(cx, &detection, &schedule, request)?;
     if order.is_empty() {
         cx.ci.message("No unit is affected.");
         return Ok(true);
@@ -65,8 +66,9 @@ pub fn choose(
     cx: Context,
     detection: &Detection,
     schedule: &Schedule,
-    options: &RunOptions,
+    request: &PlanRequest,
 ) -> Result<Vec<UnitId>> {
+    let options = &request.options;
     let removed = detection.selection.removed.iter().map(|removed| &removed.id);
     let mut order = match &options.batch {
         Some(batch) => matrix::expand(&detection.work(schedule), batch)?,
@@ -79,7 +81,9 @@ pub fn choose(
     if options.batch.is_none() && options.units.is_empty() {
         applied.clear()?;
         cx.results.clear()?;
-        cx.results.write_manifest(&manifest::of(detection, cx.run))?;
+        let mut manifest = manifest::of(detection, cx.run);
+        manifest.base_revision = request.change.base.clone();
+        cx.results.write_manifest(&manifest)?;
     } else {
         for id in &order {
             applied.remove(id)?;
@@ -118,10 +122,12 @@ pub fn plan(
     let head = &detection.head;
     let fingerprints = select::fingerprints(&head.tree, &head.discovery, order.iter());
     let unapplied = Unapplied::read(cx, detection);
+    let behind = Behind::find(cx, request.change.base.as_deref(), detection)?;
     let jobs = request.options.jobs;
     Ok(runner::execute(cx, order, &schedule.waits_for, jobs, "planning", |id, done| {
         let (mut result, log) = planner.plan(id, |id| done.get(id).or(earlier.get(id).copied()));
         result.code = fingerprints.get(id).cloned();
+        result.notes.extend(behind.as_ref().and_then(|behind| behind.note(id)));
         if let Some(unit) = head.discovery.unit(id.as_str()) {
             unapplied.explain(unit, &mut result);
         }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, ensure};
 
 use crate::app::apply::request::{ApplyRequest, Prepared, check_units, earlier_results};
+use crate::app::behind::Behind;
 use crate::app::context::Context;
 use crate::app::detect::{self, Change, Detection, Snapshot};
 use crate::app::unfinished;
@@ -14,6 +15,7 @@ use crate::rollout::{self, Invocation, Outstanding, Progress};
 use crate::schedule::Purpose;
 use crate::select;
 use crate::text::short;
+use crate::wire::manifest::Manifest;
 use crate::wire::result::{Status, UnitResult};
 use crate::wire::rollout::{Rollout, Step};
 use crate::wire::stored::SCHEMA;
@@ -55,7 +57,10 @@ pub fn prepare(cx: Context, request: &ApplyRequest) -> Result<Prepared> {
         step.unfinished = true;
     }
 
-    Ok(Prepared { rollout, detection, units_narrow: true, invocation: invocation(request) })
+    let planned_base = planned_here(cx, request)?.and_then(|plan| plan.base_revision);
+    let behind =
+        Behind::find(cx, request.change.base.clone().or(planned_base).as_deref(), &detection)?;
+    Ok(Prepared { rollout, detection, units_narrow: true, invocation: invocation(request), behind })
 }
 
 /// Another apply must be told of the same change, units and results.
@@ -79,10 +84,14 @@ fn invocation(request: &ApplyRequest) -> Invocation {
 }
 
 /// With no flag to say otherwise, the change is the one that was planned at this commit.
-fn detect_change(cx: Context, request: &ApplyRequest) -> Result<Detection> {
+fn planned_here(cx: Context, request: &ApplyRequest) -> Result<Option<Manifest>> {
     let is_open = !request.change.is_given();
     let head = cx.repo()?.head()?;
-    let planned = cx.results.read_manifest()?.filter(|plan| is_open && plan.origin.commit == head);
+    Ok(cx.results.read_manifest()?.filter(|plan| is_open && plan.origin.commit == head))
+}
+
+fn detect_change(cx: Context, request: &ApplyRequest) -> Result<Detection> {
+    let planned = planned_here(cx, request)?;
     let change = planned.as_ref().map_or(request.change.clone(), |plan| Change {
         base: plan.origin.base.clone(),
         all: plan.origin.base.is_none(),

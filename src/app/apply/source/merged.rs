@@ -53,7 +53,7 @@ pub fn prepare(cx: Context, request: &ApplyRequest, branch: &str, job: Job) -> R
             step.unfinished |= !rollout.refresh_only;
         }
         let detection = Detection { base: None, head, selection: Selection::default() };
-        return Ok(Prepared { rollout, detection, units_narrow: true, invocation });
+        return Ok(Prepared { rollout, detection, units_narrow: true, invocation, behind: None });
     }
     let base = request.change.base.as_deref().map(|base| repo.resolve(base)).transpose()?;
     let opening = Opening { cx, request, book, timeline, branch, job, base };
@@ -65,7 +65,7 @@ pub fn prepare(cx: Context, request: &ApplyRequest, branch: &str, job: Job) -> R
         // This job may not be allowed to write, but no later one will run.
         let _ = opening.write_starting_point(&stored);
     })?;
-    Ok(Prepared { rollout, detection, units_narrow: cx.run.is_push(), invocation })
+    Ok(Prepared { rollout, detection, units_narrow: cx.run.is_push(), invocation, behind: None })
 }
 
 /// The settings of `head`, or else of its parent: a broken file must not lose the starting point.

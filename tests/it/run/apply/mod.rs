@@ -8,6 +8,7 @@ mod with_tools {
     mod gitea;
     mod guard;
     mod merges;
+    mod one_machine;
     mod order;
     mod recovery;
     mod removal;
