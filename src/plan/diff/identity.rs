@@ -79,8 +79,8 @@ pub fn describe_block(before: &Redacted, after: &Redacted, has_siblings: bool) -
     if !described.is_empty() || !has_siblings {
         return described;
     }
-    let is_plain =
-        |key: &&str| matches!(after.field(key), Redacted::String(_) | Redacted::Number(_));
+    let says_little = |part: &Redacted| matches!(part, Redacted::Object(_) | Redacted::Bool(_));
+    let is_plain = |key: &&str| !after.field(key).any(&says_little);
     spell(after.keys().filter(is_plain), before, after, PLAIN_FIELDS)
 }
 

@@ -15,7 +15,7 @@ use walk::{Spot, Walk};
 
 use super::model::{Action, ResourceChange};
 use super::pattern::COPIES;
-use super::value::Redacted;
+use super::value::{Redacted, UNKNOWN};
 
 /// The changes of the value at `path`.
 pub fn attribute_changes(path: &str, before: &Redacted, after: &Redacted) -> Vec<AttributeChange> {
@@ -65,7 +65,13 @@ impl ResourceChange {
         let shown: FxHashSet<_> = self.attribute_changes().iter().map(gist).collect();
         let before = self.own_edit.keys().map(|key| (key.into(), self.before.field(key).clone()));
         let mut changes = self.changes_to(&Redacted::Object(before.collect()), &self.own_edit);
-        changes.retain(|change| !change.is_unknown() && !shown.contains(&gist(change)));
+        // An output that does not exist yet has that phrase as its text.
+        let placeholder = Some(Redacted::String(UNKNOWN.to_owned()).to_string());
+        changes.retain(|change| {
+            let is_known = !change.is_unknown() && change.after != placeholder;
+            is_known && change.noise.is_none() && !shown.contains(&gist(change))
+        });
+        changes.iter_mut().for_each(|change| change.forces_replacement = false);
         changes
     }
 }
