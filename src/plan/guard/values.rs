@@ -101,15 +101,46 @@ fn compare_lists(fresh: Change, reviews: &[Change], cursor: &Cursor) -> Option<V
         let attempts = alike.iter().rev().map(|review| compare_parts(fresh, &[*review], cursor));
         attempts.min_by_key(Vec::len)
     };
-    if !cursor.trusts_code || lists.is_empty() || by_position.as_ref().is_some_and(Vec::is_empty) {
+    // A single block has no other place to go. Trying would multiply the work at each level.
+    let sides = lists.iter().chain([&fresh]).flat_map(|it| [Some(it.after), it.before]).flatten();
+    let is_single = sides.map(|side| side.items().len()).all(|length| length <= 1);
+    if is_single || lists.is_empty() || by_position.as_ref().is_some_and(Vec::is_empty) {
         return by_position;
     }
     let any_item = cursor.index(0);
-    let fits = |reviewed: &Redacted, item: &Redacted| {
-        let added = |item| Change::new(Some(&Redacted::Null), item);
-        compare(added(item), &[added(reviewed)], &any_item).is_empty()
-    };
-    if sets::is_as_reviewed(fresh, &lists, &fits) { Some(Vec::new()) } else { by_position }
+    let fits =
+        |reviewed: &Redacted, item: &Redacted| compare_items(item, reviewed, &any_item).is_empty();
+    if cursor.trusts_code && sets::is_as_reviewed(fresh, &lists, &fits) {
+        return Some(Vec::new());
+    }
+    let by_likeness =
+        alike.last().map(|review| from_nearest_blocks(fresh.after, review.after, cursor));
+    [by_position, by_likeness.filter(|found| !found.is_empty())]
+        .into_iter()
+        .flatten()
+        .min_by_key(Vec::len)
+}
+
+fn compare_items(fresh: &Redacted, reviewed: &Redacted, cursor: &Cursor) -> Vec<Difference> {
+    let added = |item| Change::new(Some(&Redacted::Null), item);
+    compare(added(fresh), &[added(reviewed)], cursor)
+}
+
+/// How each block differs from the reviewed block that is most like it. One edit can move every
+/// block of a set, and by position all their ports would then seem to change.
+fn from_nearest_blocks(fresh: &Redacted, reviewed: &Redacted, cursor: &Cursor) -> Vec<Difference> {
+    const MOST_BLOCKS: usize = 50;
+    let mut differences = Vec::new();
+    let blocks = fresh.items().iter().enumerate().filter(|(_, it)| it.keys().next().is_some());
+    for (index, block) in blocks
+        .filter(|(_, it)| fresh.items().len() <= MOST_BLOCKS && !reviewed.items().contains(it))
+    {
+        let mut at = cursor.index(index);
+        at.ignores_noise = true;
+        let attempts = reviewed.items().iter().map(|other| compare_items(block, other, &at));
+        differences.extend(attempts.min_by_key(Vec::len).unwrap_or_default());
+    }
+    differences
 }
 
 /// `None` when the fresh value or all of the reviewed ones are no JSON texts.

@@ -69,6 +69,7 @@ impl<'a> Trial<'a> {
             self.apply_honestly("again", &["--base", "main"]);
         }
         if std::env::var_os("TFRIPPLE_TEST_RECORD").is_some() {
+            fs::create_dir_all(fixtures().join("recorded")).unwrap();
             self.changes.iter().for_each(|change| self.record(change));
         }
         self.faults

@@ -105,3 +105,21 @@ fn the_hidden_part_of_a_text_matches_any_text() {
     assert!(passes(&with("db://me@host"), &with("db://(sensitive)@host")));
     assert!(!passes(&with("db://me@evil"), &with("db://(sensitive)@host")));
 }
+
+#[test]
+fn a_held_set_names_the_edit_and_not_the_rules_that_it_moved() {
+    let before = [(22, "b"), (443, "c")];
+    assert_eq!(
+        beyond(
+            &rules(&before, &[(443, "all"), (22, "b")]),
+            &rules(&before, &[(22, "b"), (443, "d")])
+        ),
+        [r#"a.b ingress[0].from[0]: reviewed "d", now "all""#]
+    );
+}
+
+#[test]
+fn a_difference_deep_in_single_blocks_is_found_at_once() {
+    let nested = |leaf| (0..40).fold(json!(leaf), |inner, _| json!({"statement": [inner]}));
+    assert_eq!(beyond(&update(nested(1), nested(3)), &update(nested(1), nested(2))).len(), 1);
+}
