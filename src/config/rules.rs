@@ -133,6 +133,14 @@ impl UnitRule {
         if let Some(glob) = self.matches.patterns.iter().find(has_placeholder) {
             return Err(glob.fault("`match` takes no placeholder", "write `*` for any variant"));
         }
+        // Variants are declared for a directory, which a glob such as `app:prod` never matches.
+        let globs = &self.matches.patterns;
+        let names_only_variants = globs.iter().all(|glob| glob.text.contains(':'));
+        if let Some(glob) = globs.first().filter(|_| self.variants.is_some() && names_only_variants)
+        {
+            let message = "`variants` is for directories, but `match` names a variant";
+            return Err(glob.fault(message, "leave out the colon and what follows it"));
+        }
         if let Some(value) = self.env.get("TF_WORKSPACE") {
             return Err(value.fault("`env` cannot set TF_WORKSPACE", "use the key `workspace`"));
         }
@@ -184,9 +192,22 @@ fn named_texts<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<String, Te
         if value.text.contains('\0') {
             return Err(value.fault("no program can be given a NUL character", "take it out"));
         }
+        if has_actions_expression(&value.text) {
+            let message =
+                "GitHub expands `${{ }}` only in a workflow, so it would be passed as text";
+            return Err(value.fault(message, "set it in the workflow's `env`, or from `setup`"));
+        }
         templates.insert(name, Template::parse::<D::Error>(value, false)?);
     }
     Ok(templates)
+}
+
+/// Such as `${{ secrets.TOKEN }}`. The escape `${{word}}` is none.
+fn has_actions_expression(text: &str) -> bool {
+    let contexts =
+        ["secrets.", "vars.", "env.", "github.", "inputs.", "matrix.", "needs.", "steps."];
+    let mut insides = text.split("${{").skip(1).map(str::trim_start);
+    insides.any(|inside| contexts.iter().any(|context| inside.starts_with(context)))
 }
 
 fn command<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<Template>>, D::Error> {

@@ -102,6 +102,8 @@ fn faults_name_their_line_and_remedy() {
         ("units:\n  - match: a\n    workspace: {variant}", 3, "put it in quotes"),
         ("units:\n  - match: a\n    variants: env/{variant}.tfvars", 3, "{files: PATH}"),
         ("units:\n  - match: 'a:{variant}'", 2, "takes no placeholder"),
+        ("units:\n  - match: 'a:prod'\n    variants: [eu, us]", 2, "is for directories"),
+        ("units:\n  - match: a\n    env:\n      A: ${{ secrets.A }}", 4, "only in a workflow"),
         ("silence:\n  - {code: cycle, mtach: a}", 2, "did you mean `match`?"),
         ("engine: tofu\nengine: tofu", 2, "already a key on line 1"),
     ];

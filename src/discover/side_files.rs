@@ -182,7 +182,7 @@ impl<'a> SideFiles<'a> {
     }
 
     /// A name such as `api-backend.tfvars` may as well be an application's, so its keys count too.
-    fn is_backend_by_name(&self, path: &RepoPath) -> bool {
+    pub fn is_backend_by_name(&self, path: &RepoPath) -> bool {
         let Some((stem, _)) = path.file_name().rsplit_once('.') else { return false };
         let first_folder = path.below(self.dir).and_then(|rest| rest.split_once('/'));
         let is_named = stem.starts_with("backend")

@@ -44,9 +44,20 @@ pub fn variables(unit: &Unit, phase: RunPhase, root: &Path) -> [(&'static str, S
 }
 
 /// Each value in the file's `text`, and the whole of a line that is no `NAME=VALUE`.
+/// Of a line written for a shell, such as `export A="b"`, the bare `b` counts too.
 pub fn secrets(text: &str) -> Vec<String> {
-    let values = text.lines().map(|line| assignment(line).map_or(line, |(_, value)| value));
-    values.filter(|value| !value.trim().is_empty()).map(String::from).collect()
+    let mut secrets = Vec::new();
+    for line in text.lines() {
+        let value = assignment(line).map_or(line, |(_, value)| value);
+        let after_name = line.split_once('=').map_or(line, |(_, rest)| rest);
+        let bare = after_name.trim().trim_matches(['"', '\'']);
+        secrets.push(value.to_owned());
+        if bare != value {
+            secrets.push(bare.to_owned());
+        }
+    }
+    secrets.retain(|secret| !secret.trim().is_empty());
+    secrets
 }
 
 /// The variables in the file's `text`. An error never quotes a value.
@@ -102,5 +113,12 @@ mod tests {
             assert!(error.contains(says) && !error.contains("hunter2"), "{error}");
         }
         assert_eq!(secrets("A=one\n-----KEY-----\n"), ["one", "-----KEY-----"]);
+    }
+
+    #[test]
+    fn a_value_that_is_written_for_a_shell_is_also_a_secret_when_bare() {
+        for line in ["A=\"hunter2\"", "A='hunter2' ", "export A=hunter2", "A = \"hunter2\""] {
+            assert!(secrets(line).contains(&"hunter2".to_owned()), "{line}");
+        }
     }
 }

@@ -133,7 +133,12 @@ impl Doubted {
             // A variable goes only to the units that declare it, so its rule may match others.
             let globs = cover.globs(units, finding.code == Code::UnsetVariable);
             let mut remedy = rule.as_remedy(&globs);
+            let has_var_files = units.iter().any(|unit| !unit.var_files.is_empty());
             remedy += match finding.code {
+                // `var_files: []` would also drop the files that these units are given today.
+                Code::UnusedVarFile if has_var_files => {
+                    ". If no further file is meant, list in `var_files` just those passed today"
+                }
                 Code::UnusedVarFile => ". If none is meant to be passed, say `var_files: []`",
                 Code::UnnamedWorkspace => ". If there is just the one, say `workspace: default`",
                 _ => ". If the environment supplies it, `silence` this note",
@@ -245,8 +250,10 @@ fn unowned<'a>(
     let finding = |((_, is_sample), paths): ((String, bool), Vec<&RepoPath>)| {
         let message =
             format!("no unit is given {}{consequence}", first_of(&paths, MAX_NAMED_FILES));
+        let is_backend = paths[0].file_name().starts_with("backend");
+        let key = if is_backend { "backend_config" } else { "var_files" };
         let remedy = format!(
-            "under `units` in tfripple.yaml, add `- {{match: UNIT, var_files: {}}}`. If nothing \
+            "under `units` in tfripple.yaml, add `- {{match: UNIT, {key}: {}}}`. If nothing \
              here uses it, delete it or `silence` this",
             super::rule::list([paths[0].as_str()])
         );

@@ -54,7 +54,12 @@ pub fn rule_for(unit: &Unit) -> DraftRule {
     let makes_variants = unit.variant.is_none() && names.len() > 1 && is_regular;
     let mut rule = DraftRule::default();
     if !makes_variants && !is_the_variants {
-        let setting = format!("var_files: {}", list(files.iter().map(|it| from_unit(it.as_str()))));
+        let mut listed: Vec<_> = files.iter().map(|it| from_unit(it.as_str())).collect();
+        // The last file wins, so `prod.tfvars` is listed again after `common.tfvars`.
+        if names.is_empty() {
+            listed.extend(unit.var_files.iter().map(|path| from_unit(&as_setting(path, unit))));
+        }
+        let setting = format!("var_files: {}", list(&listed));
         if names.len() > 1 || (unit.variant.is_some() && !names.is_empty()) {
             let what = "those of the var files that each unit takes".into();
             rule.unknowns.push(Unknown { what, example: setting });
@@ -75,6 +80,12 @@ pub fn rule_for(unit: &Unit) -> DraftRule {
         tell_states_apart(unit, &mut rule);
     }
     rule
+}
+
+/// The path of a unit's var file, with `{variant}` where the file is named for the unit's variant.
+fn as_setting(path: &RepoPath, unit: &Unit) -> String {
+    let (name, pattern) = name_and_pattern(path);
+    if name == unit.variant.as_deref() { pattern } else { path.to_string() }
 }
 
 fn tell_states_apart(unit: &Unit, rule: &mut DraftRule) {

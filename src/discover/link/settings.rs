@@ -30,7 +30,8 @@ pub fn drop_undeclared_vars(linker: &Linker, units: &mut [Unit]) -> Vec<Diagnost
     diagnostics
 }
 
-/// Declared variants that differ only in their variables would each undo the other, so none runs.
+/// Declared variants that write one state would each undo the other, so none runs. They may be of
+/// two directories, as when a rule for both says `key={variant}.tfstate`.
 pub fn refuse_variants_of_one_state(linker: &Linker, units: &mut [Unit]) -> Vec<Diagnostic> {
     let init_args = &linker.context.config.plan.init_args;
     if init_args.iter().any(|arg| arg.starts_with("-backend-config")) {
@@ -49,16 +50,21 @@ pub fn refuse_variants_of_one_state(linker: &Linker, units: &mut [Unit]) -> Vec<
             && unit.refusal.is_none()
             && let Some(state) = unit.state.as_ref().filter(|state| state.is_known())
         {
-            writers.entry((&unit.dir, state)).or_default().push(position);
+            writers.entry(state).or_default().push(position);
         }
     }
     let mut diagnostics = Vec::new();
-    for ((_, state), sharers) in writers.into_iter().filter(|(_, sharers)| sharers.len() > 1) {
+    for (state, sharers) in writers.into_iter().filter(|(_, sharers)| sharers.len() > 1) {
         let ids = some_of(sharers.iter().map(|unit| &linker.unit(*unit).id));
         let message = format!("{ids} write one state, {state}, so none of them is run");
-        let error = Diagnostic::error(Code::SharedState, message)
-            .at(&linker.unit(sharers[0]).declared_at)
-            .remedy("give their rule `workspace: \"{variant}\"`, or a `backend_config` with `{variant}` in it");
+        let first = linker.unit(sharers[0]);
+        let remedy = if sharers.iter().all(|unit| linker.unit(*unit).dir == first.dir) {
+            "give their rule `workspace: \"{variant}\"`, or a `backend_config` with `{variant}` in it"
+        } else {
+            "put both `{dir}` and `{variant}` in the key that their `backend_config` gives"
+        };
+        let error =
+            Diagnostic::error(Code::SharedState, message).at(&first.declared_at).remedy(remedy);
         for unit in sharers {
             units[unit].refusal = Some(error.to_string());
             diagnostics.push(error.clone().about(&units[unit].id));

@@ -1,6 +1,8 @@
 //! The variants of `variants: {files: ...}`: one for each file that fits the pattern.
 
 use crate::config::{Template, UnitNames};
+use crate::discover::layout::is_auto_var_file;
+use crate::discover::side_files::SideFiles;
 use crate::model::{RepoPath, UNKNOWN_PART, is_variant_name};
 use crate::tree::Tree;
 
@@ -19,6 +21,20 @@ pub fn fitting_files(tree: &Tree, dir: &RepoPath, pattern: &Template) -> Vec<(St
     let places = text.map(|text| places_of(&text, dir)).unwrap_or_default();
     let mut found = places.iter().map(|place| files_at(tree, place));
     found.find(|files| !files.is_empty()).unwrap_or_default()
+}
+
+/// Whether the variant's `name` is only the word that gives the file another job. The pattern
+/// `{variant}.tfvars` also fits `terraform.tfvars`, `tags.auto.tfvars` and `backend.tfvars`.
+pub fn fits_by_chance(
+    name: &str,
+    path: &RepoPath,
+    dir: &RepoPath,
+    side_files: Option<&SideFiles>,
+) -> bool {
+    if name == "terraform" || name.ends_with(".auto") {
+        return path.dir() == *dir && is_auto_var_file(path.file_name());
+    }
+    name.contains("backend") && side_files.is_some_and(|files| files.is_backend_by_name(path))
 }
 
 /// In `pattern`, each unknown part stands for the variant's name.

@@ -29,7 +29,7 @@ pub fn variants(
     let (tree, config) = (probe.context.tree, probe.context.config);
     let mut environments = None;
     let mut variants = Vec::new();
-    for variant in declared(probe, dir, projects) {
+    for variant in declared(probe, dir, projects, backend.as_ref().map(|it| it.side_files)) {
         let sets_backend = |rule: &UnitRule| {
             !rule.backend_config.is_empty() && rule.matches.matches_unit(&variant.bare_unit(dir))
         };
@@ -60,7 +60,12 @@ pub fn variants(
 }
 
 /// The variants of the last rule that lists any, or else those of atlantis.yaml.
-fn declared(probe: &Probe, dir: &RepoPath, projects: &[Project]) -> Vec<Variant> {
+fn declared(
+    probe: &Probe,
+    dir: &RepoPath,
+    projects: &[Project],
+    side_files: Option<&SideFiles>,
+) -> Vec<Variant> {
     let lists_them = |rule: &&UnitRule| {
         (rule.variants.is_some() || !rule.workspaces.is_empty())
             && rule.matches.matches(dir.as_str())
@@ -76,7 +81,8 @@ fn declared(probe: &Probe, dir: &RepoPath, projects: &[Project]) -> Vec<Variant>
         }
         Some(Variants::Files(pattern)) => {
             let source = VariantSource::Files(pattern.files.text.clone());
-            let found = files::fitting_files(probe.context.tree, dir, &pattern.files);
+            let mut found = files::fitting_files(probe.context.tree, dir, &pattern.files);
+            found.retain(|(name, path)| !files::fits_by_chance(name, path, dir, side_files));
             if found.is_empty() {
                 let message = format!("no file fits `{}`", pattern.files.text);
                 let warning = Diagnostic::warning(Code::MissingFile, message)
