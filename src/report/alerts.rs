@@ -9,9 +9,9 @@ use super::unit::{Unit, UnitStatus};
 use crate::diagnostic::{Code, Severity};
 use crate::discover::DOUBT_CODES;
 use crate::model::UnitId;
+use crate::plan::guard::Difference;
 use crate::plan::{Action, OutputChange};
 use crate::wire::manifest::Finding;
-use crate::wire::result::Difference;
 
 /// In the order in which they are shown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]

@@ -6,11 +6,11 @@ use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
 use crate::model::{Location, UnitId};
+use crate::plan::guard::Difference;
 use crate::plan::{
     Action, AttributeChange, Counts, FailedCheck, Mode, OutputChange, Plan, Redacted,
     ResourceChange,
 };
-use crate::wire::result::Difference;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]

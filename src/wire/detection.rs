@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::diagnostic::{Diagnostic, Severity};
+use super::manifest::Finding;
+use crate::diagnostic::Diagnostic;
 use crate::discover::Discovery;
 use crate::model::{
     Edge, EdgeKind, EdgeSource, Engine, Location, Reads, Reason, RepoPath, Unit, UnitId,
@@ -22,7 +23,7 @@ pub struct Affected<'a> {
     waves: &'a [Vec<UnitId>],
     removed: Vec<&'a UnitId>,
     units: Vec<UnitJson<'a>>,
-    diagnostics: Vec<DiagnosticJson<'a>>,
+    diagnostics: Vec<Finding>,
 }
 
 /// The two ends of a change.
@@ -56,7 +57,7 @@ impl<'a> Affected<'a> {
             waves,
             removed: selection.removed.iter().map(|removed| &removed.id).collect(),
             units: ids.filter_map(|(wave, id)| unit(wave, id)).collect(),
-            diagnostics: diagnostics.iter().map(DiagnosticJson::from).collect(),
+            diagnostics: diagnostics.iter().map(Finding::from).collect(),
         }
     }
 }
@@ -66,7 +67,7 @@ pub struct Graph<'a> {
     schema: u32,
     units: Vec<UnitJson<'a>>,
     edges: Vec<EdgeJson<'a>>,
-    diagnostics: Vec<DiagnosticJson<'a>>,
+    diagnostics: Vec<Finding>,
 }
 
 impl<'a> Graph<'a> {
@@ -76,7 +77,7 @@ impl<'a> Graph<'a> {
             schema: SCHEMA,
             units: units.iter().map(UnitJson::from).collect(),
             edges: units.iter().flat_map(edges).collect(),
-            diagnostics: diagnostics.iter().map(DiagnosticJson::from).collect(),
+            diagnostics: diagnostics.iter().map(Finding::from).collect(),
         }
     }
 }
@@ -200,31 +201,6 @@ impl<'a> EdgeJson<'a> {
             ambiguous: *ambiguous,
             at,
             outputs,
-        }
-    }
-}
-
-#[derive(Serialize)]
-pub struct DiagnosticJson<'a> {
-    severity: Severity,
-    code: &'static str,
-    path: Option<&'a RepoPath>,
-    line: Option<u32>,
-    message: &'a str,
-    remedy: Option<&'a str>,
-    units: &'a [UnitId],
-}
-
-impl<'a> From<&'a Diagnostic> for DiagnosticJson<'a> {
-    fn from(diagnostic: &'a Diagnostic) -> Self {
-        Self {
-            severity: diagnostic.severity,
-            code: diagnostic.code.name(),
-            path: diagnostic.path.as_ref(),
-            line: diagnostic.line,
-            message: &diagnostic.message,
-            remedy: diagnostic.remedy.as_deref(),
-            units: &diagnostic.units,
         }
     }
 }

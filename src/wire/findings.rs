@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::detection::DiagnosticJson;
+use super::manifest::Finding;
 use crate::model::{RepoPath, UnitId};
 
 pub const SCHEMA: u32 = 1;
@@ -13,7 +13,7 @@ pub const SCHEMA: u32 = 1;
 pub struct Findings<'a> {
     pub schema: u32,
     pub units: Vec<LockedUnit<'a>>,
-    pub diagnostics: Vec<DiagnosticJson<'a>>,
+    pub diagnostics: Vec<Finding>,
 }
 
 #[derive(Serialize)]

@@ -113,6 +113,7 @@ pub struct Stage {
     pub explicit: bool,
 }
 
+/// A diagnostic, as it is stored and as JSON prints it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
     pub severity: Severity,
@@ -121,7 +122,7 @@ pub struct Finding {
     pub line: Option<u32>,
     pub message: String,
     pub remedy: Option<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     pub units: Vec<UnitId>,
 }
 

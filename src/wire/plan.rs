@@ -25,9 +25,10 @@ impl Serialize for Redacted {
             Self::Object(fields) => {
                 let mut map = serializer.serialize_map(Some(fields.len()))?;
                 for (key, value) in fields {
-                    match key.starts_with('$') {
-                        true => map.serialize_entry(&format!("${key}"), value)?,
-                        false => map.serialize_entry(key, value)?,
+                    if key.starts_with('$') {
+                        map.serialize_entry(&format!("${key}"), value)?;
+                    } else {
+                        map.serialize_entry(key, value)?;
                     }
                 }
                 map.end()

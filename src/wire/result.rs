@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::stored::{self, SCHEMA, StoredError};
 use crate::model::{UnitId, hex};
+use crate::plan::guard::Difference;
 use crate::plan::{Masked, Mode, Plan, Redacted};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -167,19 +168,6 @@ impl Status {
     pub fn is_done(&self) -> bool {
         matches!(self, Self::Applied | Self::Skipped)
     }
-}
-
-/// One way in which a fresh plan goes beyond the reviewed one.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Difference {
-    /// A resource's address, `output.NAME` or a provider's source.
-    pub address: String,
-    /// A path within it.
-    pub attribute: Option<String>,
-    /// What the review showed, as a person reads it: `"10.0.0.0/16"`, `update`, `nothing`.
-    pub reviewed: String,
-    pub fresh: String,
 }
 
 /// What a plan rests on. With both lists empty, that is applied state.

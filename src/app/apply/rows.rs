@@ -86,11 +86,7 @@ pub fn describe(rows: &[Row], interrupted: bool) -> String {
         let _ = writeln!(text, "{:width$}  {summary}", step.unit);
         let details = match result.as_ref().map(|result| &result.status) {
             Some(Status::Held { differences, command, .. }) => {
-                let lines = differences.iter().map(|it| {
-                    let attribute =
-                        it.attribute.as_ref().map(|path| format!(" {path}")).unwrap_or_default();
-                    format!("{}{attribute}: reviewed {}, now {}", it.address, it.reviewed, it.fresh)
-                });
+                let lines = differences.iter().map(ToString::to_string);
                 lines.chain(command.iter().map(|it| format!("To apply this plan: {it}"))).collect()
             }
             Some(Status::Failed { message, .. }) => {

@@ -12,10 +12,10 @@ use crate::app::ports::UnitLog;
 use crate::app::runner::{self, Failure, LivePlan, RunTarget, Runner};
 use crate::model::UnitId;
 use crate::plan::Masked;
-use crate::plan::guard::{self, Planned};
+use crate::plan::guard::Planned;
 use crate::rollout::{self, FreshPlan, Progress, Recent, Verdict};
 use crate::text::short;
-use crate::wire::result::{Difference, Status, UnitResult};
+use crate::wire::result::{Status, UnitResult};
 use crate::wire::rollout::{Source, Step};
 
 struct Applier<'a> {
@@ -188,7 +188,6 @@ impl Applier<'_> {
                 }
             }
             Verdict::Hold { reason, differences } => {
-                let differences = differences.into_iter().map(to_wire).collect();
                 let next = wording::approval(rollout, self.request, step, &result);
                 let command = Some(next.spell(invocation));
                 result.status = Status::Held { reason, differences, command };
@@ -217,9 +216,4 @@ impl Applier<'_> {
 fn carried_over(applied: &UnitResult) -> UnitResult {
     let notes = vec!["An earlier run at this commit applied it.".to_owned()];
     UnitResult { notes, is_carried_over: true, ..applied.clone() }
-}
-
-fn to_wire(difference: guard::Difference) -> Difference {
-    let guard::Difference { address, attribute, reviewed, now, .. } = difference;
-    Difference { address, attribute, reviewed, fresh: now }
 }

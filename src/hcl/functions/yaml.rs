@@ -108,10 +108,11 @@ fn timestamp(text: &str) -> Option<Value> {
     let parts = date.split('-').map(|part| part.parse::<u16>().ok()).collect::<Option<Vec<_>>>()?;
     let &[year, month, day] = &parts[..] else { return None };
     let is_plain_day = time.is_empty() && (1..=12).contains(&month) && (1..=28).contains(&day);
-    (date.find('-') == Some(4)).then(|| match is_plain_day {
-        true => Value::text(format!("{year:04}-{month:02}-{day:02}T00:00:00Z")),
-        false => Value::Unknown,
-    })
+    if date.find('-') != Some(4) {
+        return None;
+    }
+    let midnight = format!("{year:04}-{month:02}-{day:02}T00:00:00Z");
+    Some(if is_plain_day { Value::text(midnight) } else { Value::Unknown })
 }
 
 pub fn yamlencode(args: &Args) -> Answer {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::plan::pattern;
 use crate::plan::value::path_to_key;
 
@@ -16,14 +18,18 @@ pub enum Coverage {
 }
 
 /// One way in which a fresh plan goes beyond its review.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Difference {
     /// A resource's or an action's address, `output.NAME`, or a provider's source.
     pub address: String,
     pub attribute: Option<String>,
+    /// What the review showed, as a person reads it: `"10.0.0.0/16"`, `update`, `no change`.
     pub reviewed: String,
+    #[serde(rename = "fresh")]
     pub now: String,
     /// The fresh change destroys, replaces or forgets an object, or its action is not known.
+    #[serde(skip)]
     pub destructive: bool,
 }
 
