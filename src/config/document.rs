@@ -33,10 +33,8 @@ impl YamlFile {
                 Diagnostic::error(Code::LimitExceeded, error.message)
                     .remedy("write the file with less nesting and fewer aliases")
             } else {
-                Diagnostic::error(self.code, format!("invalid YAML: {error}")).remedy(
-                    "correct the syntax; indent with spaces, and quote text that starts with `*`, \
-                     `!` or `{`",
-                )
+                Diagnostic::error(self.code, format!("invalid YAML: {error}"))
+                    .remedy(syntax_remedy(text))
             };
             Box::new(diagnostic.at(&Location::new(&self.path, error.line)))
         })
@@ -57,6 +55,9 @@ impl YamlFile {
 
     pub fn mismatch(&self, node: &Node, name: &str, expected: &str) -> Box<Diagnostic> {
         let message = format!("`{name}` takes {expected}, but it holds {}", node.describe());
+        if node.is_map() && name == "backend_config" {
+            return self.fault(node, message, "write a list of files and pairs, as in `[\"key=value\"]`; put a text that starts with `{` in quotes");
+        }
         if node.is_map() && node.is_flow && expected == "text" {
             return self.fault(node, message, "put it in quotes, since YAML reads `{` as a map");
         }
@@ -163,4 +164,17 @@ pub fn nearest<'a>(word: &str, words: impl IntoIterator<Item = &'a str>) -> Opti
     let alike = words.into_iter().filter(|other| other.len().abs_diff(word.len()) <= 5);
     let scored = alike.map(|other| (strsim::jaro_winkler(&word, other), other));
     scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+}
+
+/// Names what pasting from a web page leaves behind, since the parser's message does not.
+fn syntax_remedy(text: &str) -> String {
+    for (number, line) in (1..).zip(text.lines()) {
+        if line.starts_with("```") {
+            return format!("take out the Markdown fence on line {number}");
+        }
+        if line.contains(":\u{a0}") || line.trim_start_matches([' ', '-']).starts_with('\u{a0}') {
+            return format!("replace the no-break space on line {number} by a plain one");
+        }
+    }
+    "correct the syntax; indent with spaces, and quote text that starts with `*`, `!` or `{`".into()
 }

@@ -128,6 +128,9 @@ impl UnitRule {
         {
             return Err(name.fault("`workspace` cannot hold `{workspace}`", "use `{variant}`"));
         }
+        for setting in self.backend_config.iter().chain(&self.workspace) {
+            validate_state_setting(setting)?;
+        }
         let has_placeholder =
             |glob: &&Written| ["{variant}", "{workspace}"].iter().any(|it| glob.text.contains(it));
         if let Some(glob) = self.matches.patterns.iter().find(has_placeholder) {
@@ -150,6 +153,23 @@ impl UnitRule {
         }
         Ok(())
     }
+}
+
+/// Refuses a `workspace` or `backend_config` that was copied from a script and not rewritten.
+fn validate_state_setting<E: de::Error>(setting: &Template) -> Result<(), E> {
+    let text = &setting.text;
+    let is_variable = |rest: &str| rest.starts_with(|c: char| c.is_ascii_uppercase() || c == '(');
+    if text.split('$').skip(1).any(is_variable) {
+        let remedy =
+            "use a placeholder such as `{variant}`; a `$` that is meant goes in a backend file";
+        return Err(setting.fault(format!("nothing expands the `$` in `{text}`"), remedy));
+    }
+    let name = text.split_once('=').map_or("", |(name, _)| name);
+    if name.starts_with('-') || name.contains(char::is_whitespace) {
+        let remedy = "write `key=value`, with no flag before it and no spaces around the `=`";
+        return Err(setting.fault(format!("`{name}` cannot name a backend's setting"), remedy));
+    }
+    Ok(())
 }
 
 pub(super) fn rules<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<UnitRule>, D::Error> {

@@ -17,6 +17,12 @@ static BRACED_WORD: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(&format!(r"\{{(\{{{word}\}})\}}|(\$)?\{{({word})\}}")).ok()
 });
 
+/// A placeholder's name that touches a brace, such as `{ variant }`, `{variant` or `variant}`.
+static NAME_AT_BRACE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let name = r"\b(?:dir(?:\.-?\d+)?|name|variant|workspace|stage)\b";
+    Regex::new(&format!(r"\{{\s*{name}\s*\}}|\{{{name}|{name}\}}")).ok()
+});
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Template {
     /// As it is written.
@@ -82,6 +88,11 @@ impl Template {
     /// With `is_for_shell`, `${HOME}` is text. Elsewhere it is an error, since nothing expands it.
     pub(super) fn parse<E: de::Error>(written: Written, is_for_shell: bool) -> Result<Self, E> {
         let text = &written.text;
+        if !is_for_shell && let Some(typed) = mistyped_placeholder(text) {
+            let name = typed.trim_matches(|c: char| "{}".contains(c) || c.is_whitespace());
+            let remedy = format!("write `{{{name}}}`, with one pair of braces and no spaces");
+            return Err(written.fault(format!("`{typed}` is no placeholder"), &remedy));
+        }
         let (mut pieces, mut copied) = (Vec::new(), 0);
         let pattern = if text.contains('{') { BRACED_WORD.as_ref() } else { None };
         for found in pattern.into_iter().flat_map(|pattern| pattern.captures_iter(text)) {
@@ -143,6 +154,18 @@ impl Template {
     }
 }
 
+/// A placeholder with spaces in its braces, or with a brace missing. As text it would name a wrong state.
+fn mistyped_placeholder(text: &str) -> Option<&str> {
+    if !text.contains(['{', '}']) {
+        return None;
+    }
+    let lacks_brace = text.matches('{').count() != text.matches('}').count();
+    NAME_AT_BRACE.as_ref()?.find_iter(text).map(|found| found.as_str()).find(|typed| {
+        let is_closed = typed.starts_with('{') && typed.ends_with('}');
+        if is_closed { typed.contains(char::is_whitespace) } else { lacks_brace }
+    })
+}
+
 fn unknown_placeholder<E: de::Error>(written: &Written, word: &str, has_dollar: bool) -> E {
     let remedy =
         format!("{}. For the braces as text, write `{{{{{word}}}}}`", suggest(word, &PLACEHOLDERS));
@@ -179,6 +202,8 @@ mod tests {
             ("{name} {dir.0} {dir.-2} {workspace} {stage}", Some("app live eu app-blue prod")),
             (r#"{"a": {"b": "{name}"}}"#, Some(r#"{"a": {"b": "app"}}"#)),
             ("{dev,{variant}}/{{name}}", Some("{dev,blue}/{name}")),
+            ("{stage/**,a/name}", Some("{stage/**,a/name}")),
+            ("{ name = 1 }", Some("{ name = 1 }")),
             ("{dir.3}", None),
             ("{dir.-4}", None),
         ] {
