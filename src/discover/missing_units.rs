@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::{STACK_FILE, TERRAGRUNT_FILES, is_configuration};
 use super::{Discovery, MissingUnit};
-use crate::model::{RepoPath, Unit, UnitId, VariantSource, Wrapper};
+use crate::model::{RepoPath, UNKNOWN_PART, Unit, UnitId, VariantSource, Wrapper};
 use crate::tree::Tree;
 
 /// How much of their text two units must share for one to look like the other renamed.
@@ -26,23 +26,33 @@ pub fn missing_units(
     let added: Vec<_> = added.map(|unit| (unit, lines_of(head.0, unit))).collect();
     let identical: FxHashMap<_, _> = added.iter().map(|(unit, lines)| (lines, *unit)).collect();
     let compares_all = gone.len() * added.len() <= MAX_COMPARISONS;
-    let departure = |unit: &Unit| {
+    let keyed = gone.iter().filter_map(|unit| Some((&unit.dir, unit.state.as_ref()?)));
+    let gone_states: FxHashSet<_> =
+        keyed.filter(|(_, state)| !state.key.contains(UNKNOWN_PART)).collect();
+    let missing_unit = |unit: &Unit| {
+        // When `app:dev` goes, `app:prod` becomes `app`. Its text is the same, but it is no rename of dev.
+        let continues_sibling = |new: &Unit| {
+            new.dir == unit.dir
+                && new.state != unit.state
+                && new.state.as_ref().is_some_and(|state| gone_states.contains(&(&new.dir, state)))
+        };
         let lines = if added.is_empty() { Vec::new() } else { lines_of(base.0, unit) };
         let scored = added
             .iter()
-            .filter(|_| compares_all)
+            .filter(|(new, _)| compares_all && !continues_sibling(new))
             .map(|(new, other)| (*new, similarity(&lines, other) + tie_break(unit, new)));
         let best = scored
             .filter(|(_, score)| *score >= RENAME_SIMILARITY)
             .max_by(|a, b| a.1.total_cmp(&b.1))
             .map(|(new, _)| new);
-        let probable_rename = best.or(identical.get(&lines).copied()).map(|new| new.id.clone());
+        let same_text = identical.get(&lines).copied().filter(|new| !continues_sibling(new));
+        let probable_rename = best.or(same_text).map(|new| new.id.clone());
         (
             unit.id.clone(),
             MissingUnit { is_deleted: is_deleted(unit, base.0, head.0, head.1), probable_rename },
         )
     };
-    gone.into_iter().map(departure).collect()
+    gone.into_iter().map(missing_unit).collect()
 }
 
 fn is_deleted(unit: &Unit, base: &Tree, tree: &Tree, head: &Discovery) -> bool {
