@@ -1,6 +1,7 @@
 use super::args::{ChangeArgs, MatrixArgs, ResultsArgs, RunArgs, filled_in, unit_id};
 use super::world::World;
 use crate::app::apply::{self, ApplyRequest};
+use crate::app::detect;
 use crate::app::ports::StoreKind;
 
 #[derive(Debug, clap::Args)]
@@ -74,7 +75,7 @@ pub fn run(args: Args) -> anyhow::Result<bool> {
         Store::Deployments => StoreKind::Deployments,
         Store::Ref => StoreKind::Ref,
     };
-    let request = ApplyRequest {
+    let mut request = ApplyRequest {
         forget: args.forget.iter().map(|text| unit_id(text)).collect(),
         change: args.change.into(),
         stage: filled_in(args.stage),
@@ -87,6 +88,7 @@ pub fn run(args: Args) -> anyhow::Result<bool> {
         options: args.run.into(),
     };
     World { results, store }.run(|cx| {
+        detect::resolve_aliases(cx, &mut request.options.units);
         if args.list {
             apply::list(cx, &request, args.matrix.into()).map(|()| true)
         } else if args.finish {

@@ -83,9 +83,10 @@ impl From<RunArgs> for RunOptions {
     }
 }
 
-/// The id that a person typed, which a shell may have completed to `./dir/`.
+/// The id that a person typed, which a shell may have completed to `./dir/` or `dir/:variant`.
 pub fn unit_id(text: &str) -> UnitId {
-    let text = text.strip_prefix("./").unwrap_or(text).trim_end_matches('/');
+    let text = text.replace("/:", ":");
+    let text = text.strip_prefix("./").unwrap_or(&text).trim_end_matches('/');
     UnitId::from(if text.is_empty() { "." } else { text })
 }
 

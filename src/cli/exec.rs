@@ -35,8 +35,9 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
     }
     ci::current().diagnostics(&head.worth_showing(select::doubts_about(&head.discovery, unit)));
     let init_args = &head.config.plan.init_args;
+    let words = engine::with_variables_of_plan(&args.words, &head.config.plan.args);
     if args.print {
-        ci::current().data(&engine::script(unit, &repo.root(), init_args, &args.words)?)?;
+        ci::current().data(&engine::script(unit, &repo.root(), init_args, &words)?)?;
         return Ok(0);
     }
     let target = RunTarget { unit, discovery: &head.discovery, from_commit: None };
@@ -50,5 +51,5 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         time_limit: Duration::MAX,
         preview: None,
     };
-    engine::exec(&repo.root(), request, &args.words)
+    engine::exec(&repo.root(), request, &words)
 }

@@ -1,5 +1,6 @@
 use super::args::{ChangeArgs, ResultsArgs, RunArgs};
 use super::world::World;
+use crate::app::detect;
 use crate::app::plan::{self, PlanRequest};
 
 #[derive(Debug, clap::Args)]
@@ -23,11 +24,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<bool> {
-    let request = PlanRequest {
+    let mut request = PlanRequest {
         change: args.change.into(),
         refresh_only: args.refresh_only,
         quiet: args.quiet,
         options: args.run.into(),
     };
-    World { results: args.results.results, ..World::default() }.run(|cx| plan::run(cx, &request))
+    World { results: args.results.results, ..World::default() }.run(|cx| {
+        detect::resolve_aliases(cx, &mut request.options.units);
+        plan::run(cx, &request)
+    })
 }

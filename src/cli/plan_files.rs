@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context as _, ensure};
 
+use crate::app::context::Context;
+use crate::app::detect;
 use crate::app::report::{PlanFile, PlanSource};
 use crate::model::RepoPath;
 use crate::plan::{self, MAX_PLAN_BYTES};
@@ -31,7 +33,7 @@ impl PlanSource for FileOrPipe {
     }
 }
 
-pub fn parse(arguments: &[String]) -> anyhow::Result<Vec<PlanFile>> {
+pub fn parse(cx: Context, arguments: &[String]) -> anyhow::Result<Vec<PlanFile>> {
     let stem = |file: &str| match Path::new(file).file_stem() {
         Some(stem) if file != "-" => stem.to_string_lossy().into_owned(),
         _ => "plan".to_owned(),
@@ -39,7 +41,6 @@ pub fn parse(arguments: &[String]) -> anyhow::Result<Vec<PlanFile>> {
     let split: Vec<_> = arguments.iter().map(|argument| split(argument)).collect();
     let stems: BTreeSet<_> =
         split.iter().map(|(unit, file)| unit.map_or_else(|| stem(file), str::to_owned)).collect();
-    let mut seen = BTreeSet::new();
     let plans = split.iter().map(|&(unit, file)| {
         let id = match unit {
             // `./app/` and `app` are one unit.
@@ -49,13 +50,18 @@ pub fn parse(arguments: &[String]) -> anyhow::Result<Vec<PlanFile>> {
             None if stems.len() == split.len() => stem(file),
             None => file.to_owned(),
         };
-        ensure!(seen.insert(id.clone()), "--plan-json names {id} twice; give each unit one plan");
         let path = PathBuf::from(file);
         let piped = piped(&path).with_context(|| format!("cannot read the plan {file}"))?;
         let source = Box::new(FileOrPipe { path, piped });
         Ok(PlanFile { id: id.as_str().into(), is_named: unit.is_some(), source })
     });
-    plans.collect()
+    let mut plans = plans.collect::<anyhow::Result<Vec<_>>>()?;
+    detect::resolve_aliases(cx, plans.iter_mut().filter(|it| it.is_named).map(|it| &mut it.id));
+    let mut seen = BTreeSet::new();
+    for PlanFile { id, .. } in &plans {
+        ensure!(seen.insert(id), "--plan-json names {id} twice; give each unit one plan");
+    }
+    Ok(plans)
 }
 
 /// A unit and a path may each hold `=`, so the file that exists decides.

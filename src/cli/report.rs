@@ -92,7 +92,7 @@ pub fn run(args: Args) -> anyhow::Result<bool> {
         };
         let change = Change::from(args.change);
         let request = ReportRequest {
-            plans: plan_files::parse(&args.plan_json)?,
+            plans: plan_files::parse(cx, &args.plan_json)?,
             refresh_only: args.refresh_only,
             expect: args.expect || change.is_given(),
             change,

@@ -62,6 +62,23 @@ pub fn with_variables(command: &[String], engine: Engine, variables: Vec<String>
     [words, &variables, rest].concat()
 }
 
+/// A user's command with the `-var` and `-var-file` flags of `plan_args`, which every plan is given.
+pub fn with_variables_of_plan(command: &[String], plan_args: &[String]) -> Vec<String> {
+    let mut variables = Vec::new();
+    let mut args = plan_args.iter();
+    while let Some(arg) = args.next() {
+        let flag = arg.split('=').next().unwrap_or_default();
+        if matches!(flag, "-var" | "--var" | "-var-file" | "--var-file") {
+            variables.push(arg.clone());
+            if flag == arg {
+                variables.extend(args.next().cloned());
+            }
+        }
+    }
+    // `init` is not given them, so no backend can need them, in either engine.
+    with_variables(command, Engine::Terraform, variables)
+}
+
 /// In `apply -target a.b`, the last word is the flag's value and no plan file.
 fn ends_with_plan_file(args: &[String]) -> bool {
     let take_values = ["-var", "-var-file", "-target", "-replace", "-exclude", "-parallelism"];

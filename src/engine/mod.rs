@@ -27,6 +27,7 @@ mod unit_run;
 use crate::discover::LOCK_FILE;
 use names::{DATA_DIR, TERRAGRUNT_CACHE, WORKSPACES_DIR, hex_digest};
 
+pub use arguments::with_variables_of_plan;
 pub use processes::{Processes, exec};
 pub use programs::installed_engine;
 pub use script::script;

@@ -1,6 +1,7 @@
 //! A unit's `setup` program: how it is started, and the variables that it hands to the engine.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -15,6 +16,9 @@ pub const FILE_VARIABLE: &str = "TFRIPPLE_ENV";
 pub fn program(name: &str, root: &Path) -> Result<PathBuf> {
     let in_repository = root.join(name);
     if in_repository.is_file() {
+        if cfg!(unix) {
+            ensure_runnable(name, &in_repository)?;
+        }
         return Ok(in_repository);
     }
     let on_path = which::which(name).ok().filter(|_| !name.contains('/'));
@@ -24,6 +28,22 @@ pub fn program(name: &str, root: &Path) -> Result<PathBuf> {
              from the top, and each argument as an item of its own"
         )
     })
+}
+
+/// The system's own errors for these two faults name no cause: for the second it says "No such file".
+fn ensure_runnable(name: &str, path: &Path) -> Result<()> {
+    if which::which(path).is_err() {
+        bail!(
+            "the setup program `{name}` is not executable: run `git add --chmod=+x` and `chmod +x` on it"
+        );
+    }
+    let mut start = Vec::new();
+    fs_err::File::open(path)?.take(256).read_to_end(&mut start)?;
+    let first_line = start.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    if first_line.starts_with(b"#!") && first_line.ends_with(b"\r") {
+        bail!("the setup program `{name}` has Windows line ends: save it with LF");
+    }
+    Ok(())
 }
 
 /// What the program is told, besides [`FILE_VARIABLE`] and the unit's `env`.

@@ -76,6 +76,21 @@ pub fn between(repo: &dyn Repository, base: &str, head: Option<&str>) -> Result<
     Ok(Detection { base: Some(base), head, selection })
 }
 
+/// Replaces `app:prod` by `app`, where that unit has one backend file and so keeps its plain id.
+/// A repository that cannot be read leaves the names alone, for the command itself to refuse.
+pub fn resolve_aliases<'a>(cx: Context, names: impl IntoIterator<Item = &'a mut UnitId>) {
+    let names: Vec<_> = names.into_iter().filter(|name| name.as_str().contains(':')).collect();
+    if names.is_empty() {
+        return;
+    }
+    let Ok(head) = cx.repo().and_then(|repo| Snapshot::read(repo, None)) else { return };
+    for name in names {
+        if let Some(unit) = head.discovery.unit_called(name.as_str()) {
+            *name = unit.id.clone();
+        }
+    }
+}
+
 impl Detection {
     /// Orders the selection and shows the diagnostics, which the schedule then holds all of. Fails
     /// if one of them is an error.

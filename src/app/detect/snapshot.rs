@@ -57,8 +57,7 @@ impl Snapshot {
     pub fn nearest_unit(&self, id: &str) -> Option<&str> {
         let ids = || self.discovery.units.iter().map(|unit| unit.id.as_str());
         let variant = ids().find(|other| other.starts_with(&format!("{id}:")));
-        let by_alias = self.discovery.unit_called(id).map(|unit| unit.id.as_str());
-        by_alias.or(variant).or_else(|| nearest(id, ids()))
+        variant.or_else(|| nearest(id, ids()))
     }
 }
 

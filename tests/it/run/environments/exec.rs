@@ -64,5 +64,22 @@ fn print_runs_nothing_and_gives_commands_that_do_the_same() {
         sandbox.tfripple(&["exec", "app:prod", "--print", "--", "console"]).success().stdout;
     assert!(!sandbox.outside("states/ran").exists());
     assert!(by_hand(&sandbox, &format!("echo local.all | {{\n{script}}}")).contains(ALL));
-    sandbox.tfripple(&["exec", "app", "--", "console"]).exits(1).says("did you mean app:prod?");
+    sandbox.tfripple(&["exec", "app", "--", "console"]).exits(1).says("did you mean `app:prod`?");
+}
+
+#[test]
+fn the_variables_that_every_plan_is_given_are_passed_too() {
+    let settings = "units: [{match: app, vars: {tier: a, zone: north}}]
+plan: {args: [-var-file=all.tfvars, -refresh=false, -var, tier=b]}";
+    let code = format!("{LOCAL}{CODE}");
+    let files = [
+        ("tfripple.yaml", settings),
+        ("app/main.tf", &code),
+        ("app/all.tfvars", "size = 3\nphase = \"any\""),
+        ("../input", "local.all\n"),
+    ];
+    let sandbox = repository(Tool::Tofu, &files);
+    let input = std::fs::File::open(sandbox.outside("input")).unwrap();
+    let ran = Ran::of(sandbox.tfripple_command(&["exec", "app/", "--", "console"]).stdin(input));
+    assert_eq!(ran.success().stdout.trim(), "\"3, b, north, any, default\"");
 }

@@ -117,6 +117,21 @@ fn a_single_environment_folder() {
 }
 
 #[test]
+fn a_unit_with_one_backend_file_answers_to_that_files_name() {
+    let files = [("app/main.tf", &*root("")), ("app/prod.tfbackend", "path = \"STATES/prod\"")];
+    let sandbox = repository(Tool::Tofu, &files);
+    sandbox.tfripple(&["plan", "--unit", "app:dev"]).exits(1).says("there is no unit `app:dev`");
+    sandbox.tfripple(&["plan", "--unit", "app:prod"]).success().says("app  1 to create");
+    sandbox.tfripple(&["apply", "--unit", "app:prod", "--yes"]).success().says("app  applied");
+    assert!(sandbox.read("../states/prod").contains("node"));
+
+    sandbox.write("../plan.json", "{}");
+    let both =
+        ["report", "--plan-json", "app=../plan.json", "--plan-json", "app:prod=../plan.json"];
+    sandbox.tfripple(&both).exits(1).says("names app twice");
+}
+
+#[test]
 fn json_var_files_with_variables_and_modules_from_a_makefile() {
     let settings = "units:
   - match: cluster

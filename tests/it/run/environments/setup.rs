@@ -65,3 +65,17 @@ fn a_setup_that_fails_fails_its_unit_and_keeps_its_secrets() {
     let ran = ran.says("its setup `ci/login` failed").says("each argument as an item of its own");
     assert!(!format!("{ran:?}{:?}", sandbox.stored_plans()).contains("made-up-token"));
 }
+
+#[test]
+fn a_setup_that_the_system_cannot_start_says_why() {
+    let settings = "units: [{match: a, setup: [ci/plain]}, {match: b, setup: [ci/windows]}]";
+    let files = [
+        ("tfripple.yaml", settings),
+        ("ci/plain", "true\n"),
+        ("ci/windows", "#!/bin/sh\r\ntrue\r\n"),
+        ("a/main.tf", LOCAL),
+        ("b/main.tf", LOCAL),
+    ];
+    let ran = repository(Tool::Tofu, &files).tfripple(&["plan", "--all"]).exits(1);
+    ran.says("`ci/plain` is not executable").says("`ci/windows` has Windows line ends");
+}
