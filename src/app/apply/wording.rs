@@ -94,3 +94,22 @@ fn next_action(rollout: &Rollout, step: &Step, stage: usize) -> NextAction {
         ..NextAction::default()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::{Masker, Reading, read};
+
+    #[test]
+    fn a_plan_that_only_invokes_an_action_says_so_before_and_after_its_apply() {
+        let json =
+            include_bytes!("../../../tests/fixtures/plans/terraform/action-invoke-only.json");
+        let plan = read(json, &Reading::default(), &mut Masker::default()).ok();
+        let (rollout, mut step) = (Rollout::default(), Step::new("app".into(), 0));
+        let result = UnitResult { plan, ..rollout.result_of(&step, Status::Applied) };
+
+        assert_eq!(summary(&result), "applied: 1 invoked");
+        step.reviews.push(result);
+        assert_eq!(expectation(&rollout, &step), "app (1 to invoke)");
+    }
+}

@@ -61,6 +61,28 @@ mod with_tools {
     }
 
     #[test]
+    fn the_verbose_log_shows_calls_and_decisions_and_no_secret() {
+        let tool = Tool::TerragruntTofu;
+        let mut sandbox = Sandbox::with_engine(tool);
+        let token = "variable \"token\" { sensitive = true }\n";
+        sandbox.unit(tool, "db", &format!("{DATABASE}{token}"));
+        sandbox.unit(tool, "app", &format!("{APP}{token}"));
+        // The value is also a file's name, so the log's own rule for `NAME=VALUE` does not hide it.
+        sandbox.write("../SECRET_TOKEN.tfvars", "");
+        let file = format!("-var-file={}", sandbox.outside("SECRET_TOKEN.tfvars").display());
+        let args = ["--", "-var", "token=SECRET_TOKEN", &file];
+
+        let planned = plan(&sandbox, &[&["--verbose"], &args[..]].concat()).success();
+        let planned = planned.says("debug: app: Terragrunt is given the planned outputs of db");
+        let planned = planned.says("debug: db: running ").says("-var token=(hidden)");
+        assert_hidden(&sandbox, &planned.says("/(sensitive).tfvars"));
+
+        sandbox.set_env("RUNNER_DEBUG", "1");
+        let applied = sandbox.tfripple(&[&["apply", "--yes"], &args[..]].concat()).success();
+        assert_hidden(&sandbox, &applied.says("debug: app: against 1 reviews: Apply"));
+    }
+
+    #[test]
     fn a_state_that_no_unit_writes_is_hidden_whole() {
         let sandbox = Sandbox::with_engine(Tool::Terraform);
         sandbox.unit(Tool::Terraform, "db", &DATABASE.replace("db.internal", "SECRET_HOST"));

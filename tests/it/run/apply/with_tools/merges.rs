@@ -180,3 +180,23 @@ fn matrix_jobs_pass_their_results_on_and_the_last_step_records() {
     let log = &hub.github.state().log;
     assert_eq!(log.iter().filter(|(request, _)| request.path.ends_with("/zip")).count(), 1);
 }
+
+#[test]
+fn a_plan_made_in_the_same_job_is_no_review_and_opens_no_other_branch() {
+    let hub = hub("", &[("a", "1")]);
+    hub.push(1, set("a", "2"));
+    hub.merge(1);
+    hub.repo.tfripple(&["plan", "--all"]).success();
+    let on_branch = |name: &str, flags: &[&str]| {
+        let event = serde_json::json!({"ref": format!("refs/heads/{name}")});
+        hub.run("workflow_dispatch", &event, &[&["apply", "--yes"], flags].concat())
+    };
+
+    on_branch("feature", &[]).exits(1).says("only main is applied");
+    on_branch("feature", &["--local"]).exits(1).says("only main is applied");
+    on_branch("main", &[]).exits(1).unit_is("a", "held");
+    assert_eq!(hub.repo.value_of("a"), 1);
+
+    on_branch("main", &["--local"]).success().unit_is("a", "applied");
+    assert_eq!(hub.repo.value_of("a"), 2);
+}

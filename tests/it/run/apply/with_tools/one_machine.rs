@@ -62,3 +62,22 @@ fn one_printed_command_approves_all_the_held_plans() {
 
     assert_eq!(["a", "b", "c"].map(|unit| repo.value_of(unit)), [2, 2, 2]);
 }
+
+#[test]
+fn a_damaged_plan_result_stops_only_its_unit_and_its_readers() {
+    let repo = applied(TOOL, "", &[("a", "1"), ("b", "1"), ("reader", "@a.value")]);
+    repo.edit("a/main.tf", "= 1", "= 2");
+    repo.edit("b/main.tf", "= 1", "= 2");
+    repo.tfripple(&["plan", "--base", "main", "--unit", "a"]).success();
+    for file in std::fs::read_dir(repo.root().join(".tfripple")).unwrap().map(Result::unwrap) {
+        if file.file_name().to_string_lossy().starts_with("plan-") {
+            std::fs::write(file.path(), "{").unwrap();
+        }
+    }
+
+    let planned = repo.tfripple(&["plan", "--base", "main", "--unit", "b", "--unit", "reader"]);
+    planned.exits(1).says("damaged").unit_is("b", "1 to update").unit_is("reader", "not planned");
+    repo.apply_change(&[]).exits(1).unit_is("a", "held").unit_is("b", "applied");
+
+    assert_eq!(["a", "b", "reader"].map(|unit| repo.value_of(unit)), [1, 2, 1]);
+}
