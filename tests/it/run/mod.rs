@@ -6,3 +6,4 @@ mod differential;
 pub mod engines;
 mod environments;
 mod plan;
+mod walkthrough;
