@@ -32,13 +32,12 @@ impl<'a> Change<'a> {
     }
 
     /// The ways to its attributes or items, with the keys that only its past or a review has.
-    pub fn steps(self, reviews: &[Self], cursor: &Cursor) -> Vec<Step<'a>> {
+    pub fn steps(self, reviews: &[Self]) -> Vec<Step<'a>> {
         match self.after {
             Redacted::Object(_) => {
                 let values = reviews.iter().map(|review| review.after);
                 let objects = values.chain(self.before).chain([self.after]);
-                let mut keys: BTreeSet<_> = objects.flat_map(Redacted::keys).collect();
-                keys.retain(|key| !self.is_unknown_for_a_volatile_key(key, cursor));
+                let keys: BTreeSet<_> = objects.flat_map(Redacted::keys).collect();
                 keys.into_iter().map(Step::Key).collect()
             }
             Redacted::List(items) => (0..items.len()).map(Step::Index).collect(),
@@ -46,16 +45,19 @@ impl<'a> Change<'a> {
         }
     }
 
-    /// One tag that holds `timestamp()` can make all of `tags` and `tags_all` unknown.
-    fn is_unknown_for_a_volatile_key(self, map: &str, cursor: &Cursor) -> bool {
-        let Some(before) = self.before.filter(|_| cursor.trusts_code) else { return false };
-        *self.after.field(map) == Redacted::Unknown
-            && before.field(map).keys().any(|key| cursor.key(map).key(key).is_volatile())
+    /// Whether the value is left out of the comparison. That includes a map which is unknown for a
+    /// volatile key: one tag that holds `timestamp()` can make all of `tags_all` unknown.
+    pub fn is_volatile(self, cursor: &Cursor) -> bool {
+        let has_volatile_key = |map: &Redacted| map.keys().any(|it| cursor.key(it).is_volatile());
+        cursor.is_volatile()
+            || (cursor.trusts_code
+                && *self.after == Redacted::Unknown
+                && self.before.is_some_and(has_volatile_key))
     }
 
     /// Visits the innermost values that change and are not volatile.
     pub fn each_leaf(self, cursor: &Cursor, visit: &mut impl FnMut(Change, &Cursor)) {
-        if cursor.is_volatile() || !self.counts(cursor) {
+        if self.is_volatile(cursor) || !self.counts(cursor) {
             return;
         }
         let lines_up = match (self.before, self.after) {
@@ -65,7 +67,7 @@ impl<'a> Change<'a> {
             (Some(Redacted::List(old)), Redacted::List(new)) => old.len() == new.len(),
             _ => false,
         };
-        let steps = self.steps(&[], cursor);
+        let steps = self.steps(&[]);
         if lines_up && steps.iter().any(|step| self.part(*step).counts(cursor)) {
             for step in steps {
                 self.part(step).each_leaf(&step.after(cursor), visit);

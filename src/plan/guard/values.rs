@@ -12,7 +12,9 @@ pub fn compare(fresh: Change, reviews: &[Change], cursor: &Cursor) -> Vec<Differ
     let left_alone = |latest: &Change| {
         !latest.counts(cursor) || (cursor.ignores_noise && is_unset(latest.after, fresh.after))
     };
-    if cursor.is_volatile() || (!fresh.counts(cursor) && reviews.last().is_some_and(left_alone)) {
+    if fresh.is_volatile(cursor)
+        || (!fresh.counts(cursor) && reviews.last().is_some_and(left_alone))
+    {
         return Vec::new();
     }
     let changing: Vec<_> = reviews.iter().copied().filter(|it| it.counts(cursor)).collect();
@@ -67,7 +69,7 @@ fn stands_for(review: Change, fresh: Change, cursor: &Cursor) -> bool {
 
 fn compare_parts(fresh: Change, reviews: &[Change], cursor: &Cursor) -> Vec<Difference> {
     let mut differences = Vec::new();
-    for step in fresh.steps(reviews, cursor) {
+    for step in fresh.steps(reviews) {
         let mut inner = step.after(cursor);
         // A map's key with an empty value is not the same as no key.
         if let Step::Key(key) = step {

@@ -62,7 +62,7 @@ fn each_event_is_a_commit_and_any_clone_shows_what_is_outstanding() {
     assert_eq!(status["units"][0]["pull_requests"], json!([1]));
     let titles = hub.on_remote(&["log", "--reverse", "--format=%s", LEDGER]);
     let verbs: Vec<_> = titles.lines().filter_map(|title| title.split(' ').next()).collect();
-    assert_eq!(verbs, ["Take", "Open", "Close"]);
+    assert_eq!(verbs, ["Take", "Open", "Close", "Tell"]);
     assert_eq!(hub.recorded("dev"), None);
     assert_eq!(hub.repo.git(&["rev-parse", "--is-shallow-repository"]), "false");
 }
