@@ -32,6 +32,15 @@ pub fn run(cx: Context, branch: Option<&str>, as_json: bool) -> Result<()> {
     }
 }
 
+/// Adds what is still outstanding to the summary of a run that has applied what it could.
+pub fn summarise(cx: Context, branch: Option<&str>) {
+    let Some(room) = cx.ci.summary_room() else { return };
+    let text = gather(cx, branch).map(|status| report::status::markdown(&status, room / 20));
+    if let Err(error) = text.and_then(|text| cx.ci.append_summary(&text)) {
+        cx.ci.message(&format!("warning: the summary lacks what is outstanding: {error:#}"));
+    }
+}
+
 pub fn gather(cx: Context, named: Option<&str>) -> Result<StatusReport> {
     let repo = cx.repo()?;
     let branch = match named.map(str::to_owned).or(cx.run.default_branch.clone()) {

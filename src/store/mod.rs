@@ -27,11 +27,13 @@ impl Store for Stores<'_> {
         if own.ledger.is_some() {
             return Ok(own);
         }
-        // A ref's first write takes over what the usual ref or the deployments hold.
-        if place.ref_name != DEFAULT_LEDGER_REF
-            && let Some(ledger) = git_ref::read(self.refs, DEFAULT_LEDGER_REF, place)?.ledger
-        {
-            return Ok(Stored { ledger: Some(ledger), ..own });
+        // A ref's first write takes over what its former name, the usual ref or the deployments hold.
+        let mut others = vec![place.former_ref_name.as_deref(), Some(DEFAULT_LEDGER_REF)];
+        others.dedup();
+        for name in others.into_iter().flatten().filter(|name| *name != place.ref_name) {
+            if let Some(ledger) = git_ref::read(self.refs, name, place)?.ledger {
+                return Ok(Stored { ledger: Some(ledger), ..own });
+            }
         }
         let deployed = deployments::read(self.forge, place, self.preferred)?;
         Ok(match self.preferred {

@@ -10,6 +10,7 @@ use super::{approve_all, outcome, source};
 use crate::app::context::Context;
 use crate::app::ledger::Book;
 use crate::app::report::{self, Style};
+use crate::app::status;
 use crate::model::UnitId;
 use crate::rollout::Progress;
 use crate::wire::rollout::Source;
@@ -72,6 +73,9 @@ pub fn conclude(
         &rows,
         closed.as_ref().ok().and_then(Option::as_ref),
     )?;
+    if matches!(closed, Ok(Some(_))) {
+        status::summarise(cx, request.branch.as_deref());
+    }
     Ok(went_well && closed.is_ok())
 }
 

@@ -54,7 +54,7 @@ impl<'a> Book<'a> {
         };
         let branch = branch.map(str::to_owned).filter(|branch| Some(branch) != default.as_ref());
         let stages = rollout::stages(config, None).into_iter().map(|stage| stage.name).collect();
-        Ok(Self { cx, place: LedgerPlace { ref_name, branch, stages } })
+        Ok(Self { cx, place: LedgerPlace { ref_name, former_ref_name: None, branch, stages } })
     }
 
     pub fn read(&self) -> Result<Stored> {

@@ -2,12 +2,14 @@
 
 mod book;
 mod intake;
+mod place;
 mod reviews;
 mod start;
 mod survey;
 mod timeline;
 
 pub use book::{Book, Event, MAX_SWAPS, contended};
+pub use place::{book_of_run, ref_before_push};
 pub use reviews::Reviews;
 pub use start::{ledger_from, overtaken, starting_point};
 pub use survey::{Survey, survey};

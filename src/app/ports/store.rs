@@ -31,6 +31,8 @@ pub enum StoreKind {
 #[derive(Clone, Debug)]
 pub struct LedgerPlace {
     pub ref_name: String,
+    /// The ref that the settings named before this run's push.
+    pub former_ref_name: Option<String>,
     /// The applied branch; `None` for the default branch, so that renaming that loses nothing.
     pub branch: Option<String>,
     /// The names of the stages, the default stage first.

@@ -8,10 +8,9 @@ use super::recheck;
 use crate::app::apply::handoff;
 use crate::app::apply::request::{ApplyRequest, Job, Prepared, check_units, earlier_results};
 use crate::app::context::Context;
-use crate::app::detect::{self, Detection, Files, Snapshot};
+use crate::app::detect::{self, Detection, Snapshot};
 use crate::app::ledger::{self, Book, Event, MAX_SWAPS, Reviews, Survey, Timeline};
 use crate::app::ports::{StoreKind, Stored};
-use crate::config::{self, Config};
 use crate::fault::fault;
 use crate::model::{Reason, UnitId};
 use crate::rollout::{Outstanding, Progress};
@@ -38,7 +37,7 @@ pub fn prepare(cx: Context, request: &ApplyRequest, branch: &str, job: Job) -> R
     let repo = cx.repo()?;
     let head = repo.head()?.context("there is no commit to apply")?;
     let timeline = Timeline::new(repo, branch, head.clone());
-    let book = Book::new(cx, &usable_config(cx, &head)?, request.branch.as_deref())?;
+    let mut book = ledger::book_of_run(cx, &timeline, request.branch.as_deref())?;
     let invocation = cx.run.invocation(request.last_flags());
     let names_part = request.options.batch.is_some() || !request.options.units.is_empty();
     if (job == Job::Last || (job == Job::Applying && names_part))
@@ -55,6 +54,7 @@ pub fn prepare(cx: Context, request: &ApplyRequest, branch: &str, job: Job) -> R
         let detection = Detection { base: None, head, selection: Selection::default() };
         return Ok(Prepared { rollout, detection, units_narrow: true, invocation, behind: None });
     }
+    book.place.former_ref_name = ledger::ref_before_push(cx);
     let base = request.change.base.as_deref().map(|base| repo.resolve(base)).transpose()?;
     let opening = Opening { cx, request, book, timeline, branch, job, base };
     let stored = opening.book.read()?;
@@ -66,16 +66,6 @@ pub fn prepare(cx: Context, request: &ApplyRequest, branch: &str, job: Job) -> R
         let _ = opening.write_starting_point(&stored);
     })?;
     Ok(Prepared { rollout, detection, units_narrow: cx.run.is_push(), invocation, behind: None })
-}
-
-/// The settings of `head`, or else of its parent: a broken file must not lose the starting point.
-fn usable_config(cx: Context, head: &str) -> Result<Config> {
-    let repo = cx.repo()?;
-    let load = |commit: &str| Files::read(repo, Some(commit)).map(|it| config::load(&it.tree).ok());
-    Ok(match load(head)? {
-        Some(config) => config,
-        None => repo.parents(head)?.first().and_then(|it| load(it).ok()?).unwrap_or_default(),
-    })
 }
 
 impl Opening<'_> {

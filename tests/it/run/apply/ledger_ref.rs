@@ -107,3 +107,37 @@ fn the_ledger_can_be_a_branch() {
     assert_eq!(ledger["floor"], head);
     assert_eq!(hub.on_remote(&["for-each-ref", "refs/tfripple"]), "");
 }
+
+#[test]
+fn a_ledger_that_moves_to_another_ref_keeps_what_is_outstanding_and_refuses_old_runs() {
+    let settings = |name| format!("{STAGES}ledger: {{ref: refs/heads/{name}}}\n");
+    let hub = hub(&settings("first"), &["dev", "prod"]).with_remote();
+    let old = hub.merge_and_publish(1, "prod/new.tf");
+    hub.on_push(&WITH_REF).success().unit_is("prod", "pending");
+    hub.merge_file(2, "tfripple.yaml", &settings("second"));
+    hub.repo.git(&["push", "-q", "origin", "main"]);
+
+    hub.on_push(&WITH_REF).success();
+
+    assert_eq!(states(&hub.status()), json!({"dev": "applied", "prod": "pending"}));
+    hub.repo.git(&["checkout", "-q", &old]);
+    let args = ["apply", "--list", "--stage", "prod"];
+    let mut again = hub.command("workflow_dispatch", &json!({"ref": "refs/heads/main"}), &args);
+    Ran::of(again.env("GITHUB_RUN_ATTEMPT", "2")).exits(1).says("has moved to refs/heads/second");
+}
+
+#[test]
+fn the_last_jobs_summary_says_what_is_outstanding() {
+    let hub = hub(STAGES, &["dev", "prod"]).with_remote();
+    hub.merge_and_publish(1, "prod/new.tf");
+    let args = ["apply", "--yes", "--stage=default", "--store=ref"];
+    let mut run = hub.command("workflow_dispatch", &json!({"ref": "refs/heads/main"}), &args);
+
+    Ran::of(run.env("GITHUB_STEP_SUMMARY", hub.repo.outside("summary"))).success();
+
+    let summary = hub.repo.read("../summary");
+    assert!(
+        summary.contains("1 unit outstanding") && summary.contains("--stage prod"),
+        "{summary}"
+    );
+}
