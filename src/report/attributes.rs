@@ -1,8 +1,9 @@
 //! The lines of a diff that show one resource's or one output's attributes.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
-use super::excerpt::{edits, limited};
+use super::excerpt::{counterparts, edits, limited};
 use super::markdown::clip;
 use crate::plan::{AttributeChange, Noise, Remark, UNKNOWN};
 use crate::text::counted;
@@ -46,7 +47,7 @@ pub fn lines(changes: &[AttributeChange], causes: &[String]) -> String {
         let _ =
             writeln!(text, "#     left out: {} between null and empty", counted(unset, "change"));
     }
-    text
+    with_blanks_spelt(&text)
 }
 
 /// Whether `path` is `outer`, or leads into it: `jsondecode(policy).Sid` lies within `policy`.
@@ -105,12 +106,28 @@ fn hunk(lines: &[String], text: &mut String) {
     let with =
         |sign| -> Vec<_> { lines.iter().filter_map(|line| line.strip_prefix(sign)).collect() };
     let (removed, added) = (with('-'), with('+'));
-    let pairs: Vec<_> = removed.iter().zip(&added).map(|(old, new)| edits(old, new)).collect();
-    for (side, (sign, lines)) in [('-', removed), ('+', added)].into_iter().enumerate() {
-        for (index, line) in lines.into_iter().enumerate() {
-            let shown =
-                pairs.get(index).map_or_else(|| limited(line), |pair| pair[side].as_str().into());
-            let _ = writeln!(text, "{sign}       {shown}");
+    let mut shown =
+        [&removed, &added].map(|side| Vec::from_iter(side.iter().map(|it| limited(it))));
+    for (old, new) in counterparts(&removed, &added) {
+        [shown[0][old], shown[1][new]] = edits(removed[old], added[new]).map(Cow::Owned);
+    }
+    for (sign, lines) in ['-', '+'].into_iter().zip(shown) {
+        for line in lines {
+            let _ = writeln!(text, "{sign}       {line}");
         }
     }
+}
+
+/// Spells out the characters that look like a space or like nothing, since a change may be one.
+fn with_blanks_spelt(text: &str) -> String {
+    let mut spelt = String::with_capacity(text.len());
+    for c in text.chars() {
+        let is_unseen = matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}');
+        if is_unseen || (c.is_whitespace() && !c.is_ascii()) {
+            spelt.extend(c.escape_unicode());
+        } else {
+            spelt.push(c);
+        }
+    }
+    spelt
 }

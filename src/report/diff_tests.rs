@@ -134,3 +134,31 @@ fn two_edits_far_apart_in_one_line_need_no_cut() {
         );
     }
 }
+
+#[test]
+fn an_edit_late_in_a_long_line_shows_though_a_line_is_added_before_it() {
+    let long = "--flag=value ".repeat(300);
+    let (before, after) = (format!("a\n{long}old\nz\n"), format!("a\nset -e\n{long}new\nz\n"));
+    let comment = comment(&before.into(), &after.into(), 60_000);
+    assert!(marked(&comment, ['+'; 2]).contains("new") && !admits_a_cut(&comment), "{comment}");
+}
+
+#[test]
+fn a_null_key_beside_another_edit_is_shown() {
+    let (before, after) = (json!({"a": 1}), json!({"a": 2, "b": null}));
+    assert!(comment(&before, &after, 60_000).contains("+     v.b = null"));
+    let [before, after] = [after, before].map(|side| side.to_string().into());
+    assert!(comment(&before, &after, 60_000).contains("-     jsondecode(v).b = null"));
+}
+
+#[test]
+fn a_change_that_cannot_be_seen_is_spelt_out() {
+    let comment = comment(&"an admin".into(), &"an\u{a0}ad\u{200b}min".into(), 60_000);
+    assert!(comment.contains(r#""an admin" → "an\u{a0}ad\u{200b}min""#), "{comment}");
+}
+
+#[test]
+fn a_short_list_in_another_order_is_shown_whole() {
+    let comment = comment(&json!([1, 2, 3]), &json!([3, 2, 1]), 60_000);
+    assert!(comment.contains("v = [1, 2, 3] → [3, 2, 1]"), "{comment}");
+}

@@ -1,6 +1,9 @@
 //! Shortens long values so that every edit in them still shows, or the reader is told that it may not.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashSet;
 
 use crate::plan::{Hunk, hunks};
 
@@ -41,6 +44,30 @@ pub fn edits(before: &str, after: &str) -> [String; 2] {
     }
     let rest = elided(&old_words[next..].concat(), CONTEXT_CHARS, 0);
     [old_shown, new_shown].map(|shown| limited(&(shown + &rest)).into_owned())
+}
+
+/// Pairs the position of each long removed line with that of the added line nearby that shares the
+/// most words with it.
+pub fn counterparts(removed: &[&str], added: &[&str]) -> Vec<(usize, usize)> {
+    /// How many lines are tried on each side of where the counterpart is expected.
+    const NEARBY: usize = 8;
+    let mut pairs = Vec::new();
+    let mut is_taken = vec![false; added.len()];
+    for (old, line) in removed.iter().enumerate().filter(|(_, line)| line.len() > WHOLE_CHARS) {
+        let expected = pairs.last().map_or(old, |(last_old, last_new)| old - last_old + last_new);
+        let own: FxHashSet<_> = words(line).into_iter().collect();
+        let likeness = |new: &usize| {
+            let shared = words(added[*new]).into_iter().filter(|word| own.contains(word));
+            let is_long = added[*new].len() > WHOLE_CHARS;
+            (is_long, shared.map(str::len).sum::<usize>(), Reverse(new.abs_diff(expected)))
+        };
+        let nearby = expected.saturating_sub(NEARBY)..added.len().min(expected + NEARBY + 1);
+        if let Some(new) = nearby.filter(|new| !is_taken[*new]).max_by_key(likeness) {
+            is_taken[new] = true;
+            pairs.push((old, new));
+        }
+    }
+    pairs
 }
 
 /// Splits after each character that is no letter or digit.

@@ -70,6 +70,8 @@ impl<'a> Walk<'a> {
         let found = self.changes.len();
         match (before, after) {
             (Object(_) | Null, Object(_) | Null) => self.fields(spot, before, after),
+            // Item by item, a swap reads as one value removed and added again.
+            (List(old), List(new)) if is_short(old) && is_reordered(old, new) => {}
             (List(_), List(_)) => self.items(spot, before.items(), after.items()),
             (Null, List(items)) | (List(items), Null) if !is_short(items) => {
                 self.items(spot, before.items(), after.items());
@@ -121,6 +123,7 @@ impl<'a> Walk<'a> {
         for key in keys {
             let (old, new) = (before.field(key), after.field(key));
             if is_unchanged(spot, old, new) {
+                self.null_key(spot, key, before, after);
                 continue;
             }
             let mut inner = spot.to(path_to_key(&spot.path, key));
@@ -131,6 +134,17 @@ impl<'a> Walk<'a> {
                 inner = inner.described(&identity::describe_block(old, new, false), None);
             }
             self.value(&inner, old, new);
+        }
+    }
+
+    /// Adds a map's key that comes or goes with the value `null`.
+    fn null_key(&mut self, spot: &Spot, key: &str, before: &Redacted, after: &Redacted) {
+        let is_map = !spot.path.is_empty() && !before.is_null() && !after.is_null();
+        let (old, new) = (before.get(key), after.get(key));
+        if (is_map || spot.is_json) && old.is_some() != new.is_some() {
+            let [before, after] = [old, new].map(|side| side.map(Redacted::to_string));
+            let change = AttributeChange { before, after, ..AttributeChange::default() };
+            self.push(&spot.to(path_to_key(&spot.path, key)), change);
         }
     }
 
@@ -216,6 +230,11 @@ fn whole(before: &Redacted, after: &Redacted) -> AttributeChange {
     let decoded = if *after == Redacted::Unknown { before.decoded() } else { None };
     let before = decoded.map(|value| format!("jsonencode({value})")).or_else(|| spelt(before));
     AttributeChange { before, after: spelt(after), ..AttributeChange::default() }
+}
+
+fn is_reordered(before: &[Redacted], after: &[Redacted]) -> bool {
+    let is_kept = |item: &Redacted| after.contains(item) && !item.is_masked();
+    before.len() == after.len() && before.iter().all(is_kept)
 }
 
 fn is_short(items: &[Redacted]) -> bool {

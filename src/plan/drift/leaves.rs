@@ -50,14 +50,21 @@ fn walk(before: &Value, after: &Value, path: &mut Path, found: &mut Vec<Path>) {
     }
 }
 
-/// Sets the value at `path` to `null`, if there is one.
+/// Takes the key at `path` away, or sets the item there to `null`.
 pub fn erase(value: &mut Value, path: &[Value]) {
-    let found = path.iter().try_fold(value, |value, step| match step {
+    let Some((last, way)) = path.split_last() else { return };
+    let holder = way.iter().try_fold(value, step_into);
+    match (holder, last) {
+        (Some(Value::Object(fields)), Value::String(key)) => drop(fields.remove(key)),
+        (Some(list), index) => drop(step_into(list, index).map(Value::take)),
+        (None, _) => {}
+    }
+}
+
+fn step_into<'a>(value: &'a mut Value, step: &Value) -> Option<&'a mut Value> {
+    match step {
         Value::String(key) => value.get_mut(key),
         index => value.get_mut(usize::try_from(index.as_u64()?).ok()?),
-    });
-    if let Some(found) = found {
-        *found = Value::Null;
     }
 }
 

@@ -148,7 +148,8 @@ fn a_skipped_dependent_is_not_forgotten_between_runs() {
     let held = hub.on_push(&[]).exits(1).unit_is("a", "held");
     hub.dispatch(&["--approve", &held.digest()]).exits(1).unit_is("b", "held");
 
-    hub.dispatch(&[]).exits(1).unit_is("a", "no changes").unit_is("b", "held");
+    let again = hub.dispatch(&[]).exits(1).unit_is("b", "held");
+    assert!(!again.stderr.contains("applying a"), "{}", again.stderr);
 }
 
 #[test]
