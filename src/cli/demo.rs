@@ -1,6 +1,5 @@
 //! `tfripple demo`: the real commands on a built-in sample.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
@@ -44,7 +43,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<bool> {
     let temp = tempfile::tempdir().context("cannot make a temporary directory")?;
     let dir = args.keep.as_deref().unwrap_or(temp.path());
-    let is_free = fs::read_dir(dir).map_or(true, |mut entries| entries.next().is_none());
+    let is_free = fs_err::read_dir(dir).map_or(true, |mut entries| entries.next().is_none());
     ensure!(is_free, "{} is not empty: give --keep a new directory", dir.display());
 
     ci::current()
@@ -66,7 +65,7 @@ fn show_change(cx: Context, dir: &Path, main: &str) -> Result<()> {
     };
     ensure!(!cx.engine.interrupted(), "interrupted");
 
-    fs::write(dir.join("vpc/main.tf"), UNITS[0].1.replace(OLD_RANGE, NEW_RANGE))?;
+    fs_err::write(dir.join("vpc/main.tf"), UNITS[0].1.replace(OLD_RANGE, NEW_RANGE))?;
     let head = sample::commit_all(dir, "new-range", "Move the VPC to a new address range")?;
     ci::current()
         .message(&format!("A branch edits one line of vpc/main.tf: {OLD_RANGE} → {NEW_RANGE}.\n"));
@@ -94,10 +93,10 @@ fn show_change(cx: Context, dir: &Path, main: &str) -> Result<()> {
 /// Returns the commit of `main`.
 fn write_sample(dir: &Path) -> Result<String> {
     for (unit, code, _) in UNITS {
-        fs::create_dir_all(dir.join(unit))?;
-        fs::write(dir.join(unit).join("main.tf"), code)?;
+        fs_err::create_dir_all(dir.join(unit))?;
+        fs_err::write(dir.join(unit).join("main.tf"), code)?;
     }
-    fs::write(dir.join(".gitignore"), "*.tfstate*\n")?;
+    fs_err::write(dir.join(".gitignore"), "*.tfstate*\n")?;
     sample::commit_all(dir, "main", "Add a VPC, its network rules and a worker")
 }
 

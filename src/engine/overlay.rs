@@ -31,7 +31,7 @@ impl Overlay {
         for dir in closed.collect::<Vec<_>>().into_iter().rev() {
             let mirror = self.mirror(dir);
             unlink(&mirror)?;
-            fs::create_dir(&mirror)?;
+            fs_err::create_dir(&mirror)?;
             for entry in entries(dir) {
                 link(&entry, &self.mirror(&entry))?;
             }

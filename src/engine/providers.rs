@@ -47,7 +47,7 @@ impl PrivateCache {
             let stored = store.join(&package);
             if is_acceptable(&package, &stored, lock) {
                 let link = dir.path().join(&package);
-                fs::create_dir_all(link.parent().unwrap_or(&link))?;
+                fs_err::create_dir_all(link.parent().unwrap_or(&link))?;
                 overlay::link(&stored, &link)?;
             }
         }
@@ -86,7 +86,7 @@ impl PrivateCache {
 
     fn keep(&mut self, package: &Path, downloaded: &Path) -> io::Result<PathBuf> {
         let stored = self.store.join(package);
-        fs::create_dir_all(stored.parent().unwrap_or(&stored))?;
+        fs_err::create_dir_all(stored.parent().unwrap_or(&stored))?;
         if fs::rename(downloaded, &stored).is_ok() || hash(downloaded)? == stored_hash(&stored)? {
             return Ok(stored);
         }
@@ -150,7 +150,7 @@ fn hash(package: &Path) -> io::Result<String> {
     files.sort();
     let (mut list, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
     for (name, path) in files {
-        let (mut file, mut digest) = (File::open(path)?, Sha256::new());
+        let (mut file, mut digest) = (fs_err::File::open(path)?, Sha256::new());
         while let count @ 1.. = file.read(&mut buffer)? {
             digest.update(&buffer[..count]);
         }

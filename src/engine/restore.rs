@@ -182,9 +182,9 @@ impl SetAside {
         let (data_dir, kept) = (dir.join(DATA_DIR), dir.join(".terraform.tfripple-kept"));
         if data_dir.exists() && kept.exists() {
             // A run that was killed left both; the kept one is the user's.
-            fs::remove_dir_all(&data_dir)?;
+            fs_err::remove_dir_all(&data_dir)?;
         } else if data_dir.exists() {
-            fs::rename(&data_dir, &kept)?;
+            fs_err::rename(&data_dir, &kept)?;
         }
         Ok(Self { data_dir, kept })
     }

@@ -1,4 +1,4 @@
-//! Which of a tree's faults a change should hear of, and which stop it.
+//! Picks the diagnostics that concern a change, and keeps as errors only those that must stop it.
 
 use rustc_hash::FxHashSet;
 

@@ -9,7 +9,7 @@ pub struct Selection {
     pub units: BTreeMap<UnitId, Vec<Reason>>,
     /// Units of the base whose configuration is deleted, dependents first.
     pub removed: Vec<Removed>,
-    /// What this change should hear of. An error means that it must not go ahead.
+    /// The diagnostics that concern this change. An error means that it must not go ahead.
     pub diagnostics: Vec<Diagnostic>,
 }
 
