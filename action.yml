@@ -217,3 +217,26 @@ runs:
         path: ${{ steps.gather.outputs.results }}
         overwrite: true
         if-no-files-found: ignore
+
+    - name: Wait for the engines
+      if: ${{ cancelled() && steps.run.outcome != 'skipped' }}
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      # A cancelled step is killed after ten seconds, and its engines may not have saved their states yet.
+      run: '"$BINARY" wait'
+      env:
+        BINARY: ${{ steps.download.outputs.binary }}
+
+    - id: rescue
+      name: Look for a state that was not saved
+      if: ${{ always() && (steps.run.outcome == 'failure' || steps.run.outcome == 'cancelled') }}
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      run: bash "$GITHUB_ACTION_PATH/.github/action/rescue"
+
+    - name: Upload that state, encrypted
+      if: ${{ always() && steps.rescue.outputs.path != '' }}
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      with:
+        name: ${{ steps.rescue.outputs.name }}
+        path: ${{ steps.rescue.outputs.path }}

@@ -67,6 +67,7 @@ codes! {
     MissingModule = "missing-module": "A local module does not exist",
     UnresolvedPath = "unresolved-path": "A path cannot be worked out",
     UnknownEdges = "unknown-edges": "A unit may have dependencies that cannot be seen",
+    UnknownTerragrunt = "unknown-terragrunt": "Terragrunt's configuration has something that detection does not know",
     AmbiguousState = "ambiguous-state": "A remote state could be that of several units",
     ExternalState = "external-state": "A remote state is written by no unit here",
     SharedState = "shared-state": "Two units write one state",

@@ -1,12 +1,16 @@
 //! Shows which units are running, and each one's log whole when it finishes.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use crate::app::ports::{Ci, Meter, UnitLog};
 use crate::model::UnitId;
+
+/// What is drawn on the terminal. Any thread that logs a line first takes it away.
+pub static DRAWN: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 /// Logs a text folded under a title.
 type Fold = fn(title: &str, text: &str);
@@ -22,7 +26,7 @@ pub struct Spinner<'a> {
 
 impl<'a> Spinner<'a> {
     pub fn new(ci: &'a dyn Ci, verb: &str, total: usize, fold: Option<Fold>) -> Self {
-        let bar = ProgressBar::new(total as u64);
+        let bar = DRAWN.add(ProgressBar::new(total as u64));
         if let Ok(style) =
             ProgressStyle::with_template("{spinner} {pos}/{len} {elapsed} {wide_msg}")
         {
@@ -53,11 +57,11 @@ impl Meter for Spinner<'_> {
         self.running.remove(id);
         let title = format!("{id}: {}", log.summary);
         let text = log.text.trim_matches('\n');
-        self.bar.suspend(|| match self.fold {
+        match self.fold {
             _ if text.is_empty() => self.ci.message(&title),
             Some(fold) if !log.failed => fold(&title, text),
             _ => self.ci.message(&format!("\n── {id} ──\n{text}\n\n{title}")),
-        });
+        }
         self.bar.inc(1);
         self.show_running();
     }

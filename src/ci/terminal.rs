@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Write};
 
 use anyhow::{Context, Result};
 
-use super::meter::Spinner;
+use super::meter::{DRAWN, Spinner};
 use crate::app::ports::{Ci, Meter};
 use crate::diagnostic::Diagnostic;
 
@@ -26,7 +26,7 @@ impl Ci for Terminal {
 
     fn message(&self, text: &str) {
         // One write, so that the lines of parallel units do not mix.
-        let _ = std::io::stderr().write_all(format!("{text}\n").as_bytes());
+        let _ = DRAWN.suspend(|| std::io::stderr().write_all(format!("{text}\n").as_bytes()));
     }
 
     fn notice(&self, text: &str) {

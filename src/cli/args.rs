@@ -66,6 +66,10 @@ pub struct RunArgs {
     #[arg(long, short = 'j', value_name = "N", env = "TFRIPPLE_JOBS")]
     jobs: Option<NonZeroUsize>,
 
+    /// Leave the engines' text out of the log, except for failures
+    #[arg(long, short)]
+    quiet: bool,
+
     /// More arguments for the engine's `plan`, such as -var-file=FILE
     #[arg(last = true, value_name = "ENGINE_ARGS")]
     engine_args: Vec<String>,
@@ -78,6 +82,7 @@ impl From<RunArgs> for RunOptions {
             units: args.units.iter().map(|text| unit_id(text)).collect(),
             batch: args.batch,
             jobs: args.jobs.map_or_else(|| cores().max(2), NonZeroUsize::get),
+            quiet: args.quiet,
             engine_args: args.engine_args,
         }
     }

@@ -120,7 +120,8 @@ fn plan_sample(cx: Context, detection: &Detection, schedule: &Schedule) -> Resul
     ci::current()
         .message("\nPlanning, with each dependent against its upstreams' planned outputs.");
     let options = RunArgs::default().into();
-    let request = PlanRequest { quiet: true, options, ..PlanRequest::default() };
+    let request =
+        PlanRequest { options: RunOptions { quiet: true, ..options }, ..PlanRequest::default() };
     let order = plan::choose(cx, detection, schedule, &request)?;
     let results =
         Vec::from_iter(plan::plan(cx, detection, schedule, &order, &request)?.into_values());

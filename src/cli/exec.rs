@@ -5,7 +5,7 @@ use anyhow::anyhow;
 use super::args::unit_id;
 use super::world;
 use crate::app::detect::Snapshot;
-use crate::app::ports::{RunPhase, UnitRequest};
+use crate::app::ports::{Event, RunPhase, UnitRequest};
 use crate::app::runner::RunTarget;
 use crate::{ci, engine, select};
 
@@ -50,6 +50,11 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         plan_args: Vec::new(),
         time_limit: Duration::MAX,
         preview: None,
+        has_policy: false,
     };
-    engine::exec(&repo.root(), request, &words)
+    engine::exec(&repo.root(), request, &words, &|event| {
+        if let Event::Notice(text) = event {
+            ci::current().message(&format!("{}: {text}", unit.id));
+        }
+    })
 }

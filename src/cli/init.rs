@@ -121,6 +121,16 @@ pub fn run(args: Args) -> anyhow::Result<bool> {
     if !settings.single_job {
         ci::current().diagnostics(depth.finding(settings.max_waves).as_slice());
     }
+    let units = head.discovery.units.iter();
+    let unnamed: Vec<_> =
+        units.filter(|unit| !unit.asks_for_an_engine()).map(|unit| &unit.id).collect();
+    if !unnamed.is_empty() {
+        ci::current().message(&format!(
+            "warning: nothing says which engine runs {}, so the action installs none: set `engine` \
+             in tfripple.yaml, or put one on PATH in your own steps",
+            crate::diagnostic::some_of(&unnamed)
+        ));
+    }
     if changes.is_empty() {
         ci::current().message("The workflows are up to date.");
     } else if is_first {

@@ -16,6 +16,7 @@ mod plan_files;
 mod reference;
 mod report;
 mod status;
+mod wait;
 mod why;
 mod world;
 
@@ -57,6 +58,8 @@ enum Command {
     Apply(apply::Args),
     /// Run the engine for one unit, with its backend, workspace, variables and setup
     Exec(exec::Args),
+    /// Wait for the engines that a killed run has left at work, so that they can save their states
+    Wait,
     /// Show what is applied, and what each outstanding unit is waiting for
     Status(status::Args),
     /// Render results or plans as Markdown, and keep the pull request's comment
@@ -105,6 +108,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Plan(args) => plan::run(args),
         Command::Apply(args) => apply::run(args),
         Command::Exec(args) => return exec::run(args).map(ExitCode::from),
+        Command::Wait => wait::run(),
         Command::Status(args) => status::run(args),
         Command::Report(args) => report::run(args),
         Command::Check(args) => check::run(args),

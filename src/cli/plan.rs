@@ -12,10 +12,6 @@ pub struct Args {
     #[arg(long)]
     refresh_only: bool,
 
-    /// Leave the engines' text out of the log, except for failures
-    #[arg(long, short)]
-    quiet: bool,
-
     #[command(flatten)]
     results: ResultsArgs,
 
@@ -27,7 +23,6 @@ pub fn run(args: Args) -> anyhow::Result<bool> {
     let mut request = PlanRequest {
         change: args.change.into(),
         refresh_only: args.refresh_only,
-        quiet: args.quiet,
         options: args.run.into(),
     };
     World { results: args.results.results, ..World::default() }.run(|cx| {

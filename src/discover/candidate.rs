@@ -39,6 +39,8 @@ pub struct Candidate {
     pub variant: Variant,
     pub evidence: Evidence,
     pub is_excluded: bool,
+    /// Its Terragrunt `exclude` block may take its dependencies with it.
+    pub may_exclude_dependencies: bool,
     pub has_resources: bool,
     pub called: Vec<RepoPath>,
     /// The directories that Terragrunt copies for it.

@@ -38,9 +38,10 @@ use survey::{DirSurvey, Survey};
 pub use changes::Changes;
 pub use discovery::{Discovery, MissingUnit};
 pub use doubts::{DOUBT_CODES, Doubted, Draft};
-pub use layout::{LOCK_FILE, is_markdown};
+pub use layout::{LOCK_FILE, TERRAGRUNT_FILES, is_markdown};
 pub use settings::SettingsDigest;
 pub use state::could_be_same;
+pub use terragrunt::FILTER_FILES;
 
 /// Evaluation recurses as deeply as its limits allow, which a default stack may not hold.
 const STACK_BYTES: usize = 128 << 20;
@@ -151,7 +152,8 @@ impl<'a> Surveyed<'a> {
 
     fn link(self) -> Discovery {
         let Self { context, survey, mut diagnostics } = self;
-        let all = link::units_among(context.tree, &survey);
+        let mut all = link::units_among(context.tree, &survey);
+        diagnostics.extend(terragrunt::note_from_outside(context.tree, &mut all));
         let link::Linked { units, diagnostics: found, stray_var_files } =
             link::link(&context, &all);
         let doubted = Doubted::new(context.config, &units, stray_var_files);
@@ -162,7 +164,8 @@ impl<'a> Surveyed<'a> {
         );
         let candidates = survey.values().flat_map(|finding| &finding.candidates);
         diagnostics.extend(unclaimed_syntax_errors(candidates.clone(), &diagnostics));
-        let excluded = candidates.clone().filter(|one| one.is_excluded).map(|one| &one.unit);
+        let excluded =
+            candidates.clone().chain(&all).filter(|one| one.is_excluded).map(|one| &one.unit);
         Discovery {
             settings: all
                 .iter()

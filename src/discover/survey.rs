@@ -177,11 +177,12 @@ impl Surveyor<'_> {
             candidate.unit.has_unseen_code = true;
             candidate.choose_engine(probe, None, &Module::default());
         } else {
-            terragrunt::examine(probe, candidate, Some(&generated.values));
+            terragrunt::examine(probe, candidate, Some(generated));
         }
         candidate.evidence = Evidence::Certain;
         candidate.unit.declared_at = generated.at.clone();
         candidate.unit.stack = Some(self.dir.clone());
+        candidate.unit.terragrunt.labels.clone_from(&generated.labels);
         candidate.stack_fingerprint = generated.fingerprint;
     }
 

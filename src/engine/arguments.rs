@@ -22,6 +22,47 @@ const TAKE_VARIABLES_IN_TOFU: [&str; 10] = [
     "workspace",
 ];
 
+/// The flags whose value may be the next argument.
+const TAKE_VALUES: [&str; 15] = [
+    "-backend-config",
+    "-backup",
+    "-exclude",
+    "-exclude-file",
+    "-generate-config-out",
+    "-lock-timeout",
+    "-out",
+    "-parallelism",
+    "-replace",
+    "-state",
+    "-state-out",
+    "-target",
+    "-target-file",
+    "-var",
+    "-var-file",
+];
+
+/// The flags among `args`, each with one dash and joined with its value: `--var a=1` is `-var=a=1`.
+pub fn flags(args: &[String]) -> Vec<String> {
+    let (mut flags, mut args) = (Vec::new(), args.iter());
+    while let Some(arg) = args.find(|arg| arg.starts_with('-')) {
+        let flag = format!("-{}", arg.trim_start_matches('-'));
+        match TAKE_VALUES.contains(&flag.as_str()).then(|| args.next()).flatten() {
+            Some(value) => flags.push(format!("{flag}={value}")),
+            None => flags.push(flag),
+        }
+    }
+    flags
+}
+
+/// The values that `flags` give the flag `name`, in order.
+pub fn values<'a>(flags: &'a [String], name: &'a str) -> impl Iterator<Item = &'a str> {
+    flags.iter().filter_map(move |flag| flag.strip_prefix(name)?.strip_prefix('='))
+}
+
+pub fn is_variable(flag: &str) -> bool {
+    flag.starts_with("-var=") || flag.starts_with("-var-file=")
+}
+
 /// What follows `init`. Paths start at `root`, the top of the repository.
 pub fn for_init(unit: &Unit, root: &Path) -> Vec<String> {
     let setting = |setting: &BackendSetting| match setting {
@@ -64,27 +105,16 @@ pub fn with_variables(command: &[String], engine: Engine, variables: Vec<String>
 
 /// A user's command with the `-var` and `-var-file` flags of `plan_args`, which every plan is given.
 pub fn with_variables_of_plan(command: &[String], plan_args: &[String]) -> Vec<String> {
-    let mut variables = Vec::new();
-    let mut args = plan_args.iter();
-    while let Some(arg) = args.next() {
-        let flag = arg.split('=').next().unwrap_or_default();
-        if matches!(flag, "-var" | "--var" | "-var-file" | "--var-file") {
-            variables.push(arg.clone());
-            if flag == arg {
-                variables.extend(args.next().cloned());
-            }
-        }
-    }
+    let variables = flags(plan_args).into_iter().filter(|flag| is_variable(flag)).collect();
     // `init` is not given them, so no backend can need them, in either engine.
     with_variables(command, Engine::Terraform, variables)
 }
 
 /// In `apply -target a.b`, the last word is the flag's value and no plan file.
 fn ends_with_plan_file(args: &[String]) -> bool {
-    let take_values = ["-var", "-var-file", "-target", "-replace", "-exclude", "-parallelism"];
     let mut from_end = args.iter().rev();
     from_end.next().is_some_and(|last| !last.starts_with('-'))
-        && from_end.next().is_none_or(|flag| !take_values.contains(&flag.as_str()))
+        && from_end.next().is_none_or(|flag| !TAKE_VALUES.contains(&flag.as_str()))
 }
 
 fn path_arg(flag: &str, path: &RepoPath, root: &Path) -> String {
@@ -94,6 +124,13 @@ fn path_arg(flag: &str, path: &RepoPath, root: &Path) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn flags_are_joined_with_their_values_and_operands_are_left_out() {
+        let args = "apply --var a=1 more.tfvars -lock=false -target a.b -no-color saved.plan";
+        let args: Vec<_> = args.split(' ').map(String::from).collect();
+        assert_eq!(flags(&args), ["-var=a=1", "-lock=false", "-target=a.b", "-no-color"]);
+    }
 
     #[test]
     fn variables_go_before_the_operands_of_the_commands_that_take_them() {

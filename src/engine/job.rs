@@ -31,6 +31,16 @@ pub struct ShimJob {
     pub assumes_default_workspace: bool,
     /// The engine has the terminal, for a command that a person gave.
     pub is_interactive: bool,
+    /// No apply follows, so nothing is written to the backend, not even a lock.
+    pub is_read_only: bool,
+    /// A policy will read the plan's JSON.
+    pub has_policy: bool,
+    /// Other variants may run in the unit's directory at the same time.
+    pub shares_dir: bool,
+    /// The top of a preview's scratch copy.
+    pub view: PathBuf,
+    /// Where a state is kept that the backend would not take.
+    pub unsaved_state: PathBuf,
 }
 
 /// A unit as the shim sees it.
@@ -43,6 +53,10 @@ pub struct ShimUnit {
     pub pinned: Option<String>,
     pub workspace: Option<String>,
     pub init_args: Vec<String>,
+    /// See [`crate::model::TerragruntSettings::is_read_from_state`].
+    pub is_read_from_state: bool,
+    /// Its directory's other variants may use another backend.
+    pub shares_cache: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -74,10 +88,19 @@ pub enum JobFile {
     SetupVariables,
     /// What `workspace list` printed, when the assumed workspace holds no resource.
     Workspaces,
-    /// The top of a preview's scratch copy.
-    View,
-    /// All that the engine and Terragrunt printed.
+    /// What the engine and Terragrunt printed before the apply.
     Log,
+    ApplyLog,
+    /// It exists once the engine has been called to apply.
+    Applied,
+    /// A [`crate::app::ports::LastWrite`] that was not simply done, as JSON.
+    LastWrite,
+    /// It exists if the engine needs the variables to open the plan or the state.
+    EarlyVariables,
+    /// The path to which the plan was copied, since the user's own `-out` names it.
+    PlanCopy,
+    /// What Terragrunt said when it was asked about the configuration.
+    Answer,
     Trace,
 }
 
@@ -101,7 +124,12 @@ impl ShimJob {
             JobFile::SetupVariables => "setup-variables",
             JobFile::Workspaces => "workspaces",
             JobFile::Probe => "probe.json",
-            JobFile::View => "view",
+            JobFile::ApplyLog => "apply-log",
+            JobFile::Applied => "applied",
+            JobFile::LastWrite => "last-write.json",
+            JobFile::EarlyVariables => "early-variables",
+            JobFile::PlanCopy => "plan-copy",
+            JobFile::Answer => "answer.json",
             JobFile::Log => "log",
             JobFile::Trace => "trace",
         })
@@ -120,8 +148,17 @@ impl ShimJob {
 
     /// Where a unit's outputs are kept for the run's later readers.
     pub fn cached_outputs(&self, place: &ShimUnit) -> PathBuf {
+        self.shared_file("outputs", place)
+    }
+
+    /// Holds the backend's record if the unit's workspace does not exist, and else nothing.
+    pub fn cached_workspace(&self, place: &ShimUnit) -> PathBuf {
+        self.shared_file("workspace", place)
+    }
+
+    fn shared_file(&self, kind: &str, place: &ShimUnit) -> PathBuf {
         let key = format!("{}\n{}", place.dir.display(), place.id);
-        self.session.join(format!("outputs-{}", hex_digest(key.as_bytes())))
+        self.session.join(format!("{kind}-{}", hex_digest(key.as_bytes())))
     }
 
     pub fn cached_version(&self, place: &ShimUnit) -> PathBuf {
@@ -132,8 +169,12 @@ impl ShimJob {
     /// The unit for which Terragrunt runs the engine in `dir`, which is in that unit's cache.
     pub fn place_of(&self, dir: &Path) -> Option<&ShimUnit> {
         let mut places = std::iter::once(&self.own).chain(&self.upstreams);
-        let cache = dir.ancestors().filter(|dir| dir.ends_with(super::TERRAGRUNT_CACHE)).last();
-        let unit_dir = cache.and_then(Path::parent).unwrap_or(dir);
-        places.find(|place| place.dir == unit_dir)
+        places.find(|place| place.dir == outside_cache(dir))
     }
+}
+
+/// The directory whose Terragrunt cache holds `dir`, or else `dir`.
+pub fn outside_cache(dir: &Path) -> &Path {
+    let cache = dir.ancestors().filter(|dir| dir.ends_with(super::TERRAGRUNT_CACHE)).last();
+    cache.and_then(Path::parent).unwrap_or(dir)
 }

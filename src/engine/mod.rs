@@ -7,8 +7,11 @@
 mod arguments;
 mod base;
 mod dir_locks;
+mod disk;
+mod document;
 mod install;
 mod job;
+mod log;
 mod names;
 mod overlay;
 mod process;
@@ -18,17 +21,20 @@ mod providers;
 mod restore;
 mod script;
 mod session;
+mod session_dir;
 mod setup;
 mod shim;
 mod signals;
+mod terragrunt;
 mod trace;
 mod unit_run;
+mod view;
 
 use crate::discover::LOCK_FILE;
 use names::{DATA_DIR, TERRAGRUNT_CACHE, WORKSPACES_DIR, hex_digest};
 
 pub use arguments::with_variables_of_plan;
-pub use processes::{Processes, exec};
+pub use processes::{Processes, exec, wait};
 pub use programs::installed_engine;
 pub use script::script;
 pub use shim::shim;

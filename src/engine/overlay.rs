@@ -17,7 +17,17 @@ pub struct Overlay {
 impl Overlay {
     /// `top` must not exist yet.
     pub fn new(top: PathBuf) -> Self {
-        Self { top, opened: BTreeSet::new() }
+        Self::with_opened(top, BTreeSet::new())
+    }
+
+    /// `top` already has a true directory for each of `opened`.
+    pub fn with_opened(top: PathBuf, opened: BTreeSet<PathBuf>) -> Self {
+        Self { top, opened }
+    }
+
+    /// The real paths whose mirrors are true directories.
+    pub fn opened(&self) -> &BTreeSet<PathBuf> {
+        &self.opened
     }
 
     pub fn mirror(&self, real: &Path) -> PathBuf {

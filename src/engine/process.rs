@@ -1,7 +1,8 @@
 //! Waits for a program, and stops it the way an engine wants to be stopped.
 
+use std::ffi::OsStr;
 use std::io::{self, IsTerminal};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -11,6 +12,20 @@ const POLL: Duration = Duration::from_millis(5);
 
 /// How long an engine with a time limit may take to stop before it is killed.
 const GRACE: Duration = Duration::from_secs(60);
+
+/// The files by which a step of a GitHub job sets its outputs and steers the steps after it.
+const JOB_FILES: [&str; 5] =
+    ["GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"];
+
+/// Starts the command for any engine, hook or policy. What it writes to the job's files goes
+/// nowhere: the setup actions' wrappers would copy the plan's raw JSON there.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    for name in JOB_FILES.into_iter().filter(|name| std::env::var_os(name).is_some()) {
+        command.env(name, if cfg!(windows) { "NUL" } else { "/dev/null" });
+    }
+    command
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -34,7 +49,7 @@ pub fn supervise(
         return Ok(Exit::Interrupted);
     }
     group::isolate(command);
-    let mut child = command.stdin(Stdio::null()).spawn()?;
+    let mut child = command.spawn()?;
     let leader = child.id();
     let (sender, ended) = mpsc::channel();
     std::thread::spawn(move || sender.send(child.wait()));

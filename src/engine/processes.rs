@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::session::Session;
-use super::signals;
+use super::session::{Session, real_path};
 use super::unit_run::UnitRun;
-use crate::app::ports::{Engine, EngineRun, EngineSession, UnitRequest};
+use super::{session_dir, signals};
+use crate::app::ports::{Engine, EngineRun, EngineSession, UnitRequest, Watcher};
 
 /// Runs the engines as child processes, in the work tree at `root`.
 pub struct Processes {
@@ -25,9 +25,14 @@ impl Engine for Processes {
 }
 
 /// Runs the engine's command `words` for one unit, and returns its exit code.
-pub fn exec(root: &Path, request: UnitRequest, words: &[String]) -> Result<u8> {
+pub fn exec(root: &Path, request: UnitRequest, words: &[String], watcher: Watcher) -> Result<u8> {
     let session = Session::new(root)?;
-    UnitRun::new(&session, request)?.exec(words)
+    UnitRun::new(&session, request)?.exec(words, watcher)
+}
+
+/// Waits for the engines that killed runs have left at work. Returns the number of such runs.
+pub fn wait(root: &Path) -> Result<usize> {
+    Ok(session_dir::wait_for_orphans(&real_path(root)?))
 }
 
 impl EngineSession for Session {

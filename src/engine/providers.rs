@@ -9,12 +9,14 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use base64::Engine as _;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
-use super::{hex_digest, overlay};
+use super::dir_locks::is_held_elsewhere;
+use super::{hex_digest, overlay, signals};
 use crate::model::hex;
 
 /// Where packages are kept from one run to the next.
@@ -102,7 +104,9 @@ fn wait_for_first(lock: &str, session: &Path) -> io::Result<Option<File>> {
     let key: String = lock.lines().filter(names_package).collect();
     let path = session.join(format!("init-{}", hex_digest(key.as_bytes())));
     let file = File::options().create(true).write(true).truncate(false).open(path)?;
-    file.lock()?;
+    while is_held_elsewhere(&file) && !signals::interrupted() {
+        std::thread::sleep(Duration::from_millis(10));
+    }
     Ok((file.metadata()?.len() == 0).then_some(file))
 }
 

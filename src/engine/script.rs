@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::{arguments, programs, setup};
+use super::{arguments, programs, setup, terragrunt};
 use crate::app::ports::RunPhase;
 use crate::model::{Engine, Unit, Wrapper};
 
@@ -43,7 +43,15 @@ pub fn script(unit: &Unit, root: &Path, init_args: &[String], words: &[String]) 
     let engine = programs::engine_on_path(unit).unwrap_or(Engine::Terraform);
     let start = match unit.wrapper {
         Wrapper::None => engine.name().to_owned(),
-        Wrapper::Terragrunt => format!("terragrunt run --tf-path {} --", engine.name()),
+        // Naming the engine would override the user's own `terraform_binary`.
+        Wrapper::Terragrunt => {
+            match (terragrunt::is_pinned_before_run(unit), &unit.terragrunt.binary) {
+                (false, None) => format!("terragrunt run --tf-path {} --", engine.name()),
+                (false, Some(_)) => "terragrunt run --".to_owned(),
+                (true, None) => format!("TERRAGRUNT_TFPATH={} terragrunt", engine.name()),
+                (true, Some(_)) => "terragrunt".to_owned(),
+            }
+        }
     };
     let init_args = [&arguments::for_init(unit, root), init_args].concat();
     if words.first().is_some_and(|name| name == "init") {

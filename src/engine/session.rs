@@ -2,18 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use tempfile::TempDir;
 
 use super::dir_locks::DirLocks;
 use super::restore::WorkTreeGuard;
+use super::session_dir::SessionDir;
+use super::terragrunt::Terragrunt;
 use super::{base, overlay, programs, providers, signals};
 use crate::app::ports::UnitRequest;
-use crate::model::{Engine, Unit, Wrapper};
+use crate::model::{Engine, Exclusion, RepoPath, Unit, Wrapper};
 use crate::tree::Tree;
 
 /// Puts the work tree back when it is dropped.
@@ -23,34 +23,34 @@ pub struct Session {
     work_tree: Mutex<WorkTreeGuard>,
     generated_stacks: Mutex<BTreeSet<PathBuf>>,
     commits: Mutex<BTreeMap<String, PathBuf>>,
-    pub(super) dir_locks: DirLocks,
+    /// Held from a unit's `setup` to the end of its apply. A run holds one at most.
+    pub(super) claims: DirLocks,
+    /// Held while Terragrunt runs. Whoever holds any waits for nothing else.
+    pub(super) caches: DirLocks,
+    idle_views: Mutex<Vec<PathBuf>>,
     pub(super) provider_store: Option<PathBuf>,
     pub(super) dir: PathBuf,
-    _temp: TempDir,
+    temp: SessionDir,
 }
 
 impl Session {
     /// From here on, a signal to stop is passed to the engines and this process goes on.
     pub fn new(root: &Path) -> Result<Self> {
         signals::catch().context("cannot handle signals")?;
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let temp = builder.prefix("tfripple-").tempdir().with_context(|| {
-            format!(
-                "cannot write in {}: set TMPDIR to another directory",
-                env::temp_dir().display()
-            )
-        })?;
+        let root = real_path(root)?;
+        let temp = SessionDir::new(&root)?;
+        let started = temp.path().metadata()?.modified()?;
         let session = Self {
-            root: real_path(root)?,
-            work_tree: Mutex::new(WorkTreeGuard::new(temp.path().metadata()?.modified()?)),
+            work_tree: Mutex::new(WorkTreeGuard::new(started).beside_other_runs(&root)),
+            root,
             generated_stacks: Mutex::default(),
             commits: Mutex::default(),
-            dir_locks: DirLocks::default(),
+            claims: DirLocks::default(),
+            caches: DirLocks::default(),
+            idle_views: Mutex::default(),
             provider_store: providers::store(),
             dir: real_path(temp.path())?,
-            _temp: temp,
+            temp,
         };
         let this = env::current_exe().context("cannot find tfripple's own program")?;
         for shim in [Engine::Terraform, Engine::Tofu].map(|engine| session.shim(engine)) {
@@ -61,6 +61,23 @@ impl Session {
 
     pub(super) fn shim(&self, engine: Engine) -> PathBuf {
         self.dir.join(format!("{}{}", engine.name(), env::consts::EXE_SUFFIX))
+    }
+
+    /// See [`SessionDir::input`].
+    pub(super) fn input(&self) -> std::io::Result<fs::File> {
+        self.temp.input()
+    }
+
+    /// The top of a view that no other unit uses until it is given back.
+    pub(super) fn take_view(&self) -> Result<PathBuf> {
+        match self.idle_views.lock().unwrap_or_else(PoisonError::into_inner).pop() {
+            Some(view) => Ok(view),
+            None => Ok(tempfile::tempdir_in(&self.dir)?.keep().join("view")),
+        }
+    }
+
+    pub(super) fn give_back_view(&self, view: PathBuf) {
+        self.idle_views.lock().unwrap_or_else(PoisonError::into_inner).push(view);
     }
 
     pub(super) fn work_tree(&self) -> MutexGuard<'_, WorkTreeGuard> {
@@ -75,7 +92,12 @@ impl Session {
         };
         let units = || std::iter::once(request.unit).chain(request.upstreams.iter().copied());
         for unit in units().filter(|unit| unit.wrapper == Wrapper::Terragrunt) {
-            self.generate_stack(unit, &root)?;
+            self.generate_stack(unit.stack.as_ref(), unit, &root)?;
+        }
+        for exclusion in &request.unit.terragrunt.exclusions {
+            if let Exclusion::ByDependent { stack, .. } = exclusion {
+                self.generate_stack(stack.as_ref(), request.unit, &root)?;
+            }
         }
         let mut work_tree = self.work_tree();
         units().for_each(|unit| work_tree.watch_unit(&unit.dir.on_disk(&root)));
@@ -93,17 +115,19 @@ impl Session {
         Ok(root)
     }
 
-    fn generate_stack(&self, unit: &Unit, root: &Path) -> Result<()> {
-        let Some(stack) = &unit.stack else { return Ok(()) };
+    /// Generates `stack`, if there is one, with the programs of `unit`.
+    fn generate_stack(&self, stack: Option<&RepoPath>, unit: &Unit, root: &Path) -> Result<()> {
+        let Some(stack) = stack else { return Ok(()) };
         let dir = stack.on_disk(root);
         let mut generated = self.generated_stacks.lock().unwrap_or_else(PoisonError::into_inner);
         if generated.contains(&dir) {
             return Ok(());
         }
         let before: BTreeSet<_> = overlay::entries(&dir).collect();
-        let mut command = Command::new(programs::terragrunt_for(unit)?);
-        command.args(["stack", "generate", "--no-color", "--non-interactive"]).current_dir(&dir);
-        let output = command.env("TG_TF_PATH", programs::engine_for(unit)?.1).output()?;
+        let engine = programs::engine_for(unit, root)?.1;
+        let mut command = Terragrunt::of(unit, &dir)?.command(&dir, &engine, &BTreeMap::new());
+        let output =
+            command.args(["stack", "generate", "--no-color", "--non-interactive"]).output()?;
         let made = overlay::entries(&dir).filter(|path| path.is_dir() && !before.contains(path));
         self.work_tree().adopt_generated_dirs(made);
         ensure!(
@@ -117,7 +141,7 @@ impl Session {
 }
 
 /// The path as a program that runs there sees it. Windows would add a prefix that engines reject.
-fn real_path(path: &Path) -> Result<PathBuf> {
+pub fn real_path(path: &Path) -> Result<PathBuf> {
     let real = if cfg!(windows) { std::path::absolute(path) } else { path.canonicalize() };
     real.with_context(|| format!("cannot find {}", path.display()))
 }

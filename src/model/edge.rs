@@ -157,6 +157,8 @@ pub struct Mocks {
     pub declared: bool,
     /// The names of the mocked outputs; `None` when they are unknown.
     pub keys: Option<Vec<String>>,
+    /// For a dependency on a stack, the names that are mocked below each of its units' names.
+    pub by_unit: Option<BTreeMap<String, Vec<String>>>,
     /// No allow-list is given, or it holds `apply`.
     pub allowed_at_apply: bool,
     /// Mocks fill in outputs that the state lacks.

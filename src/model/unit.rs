@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Doubts, Edge, EdgeKind, Input, JobSettings, Location, Reader, RepoPath, StateAddress, UnitId,
-    VariantSource,
+    Doubts, Edge, EdgeKind, Input, JobSettings, Location, Reader, RepoPath, StateAddress,
+    TerragruntSettings, UnitId, VariantSource,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -100,6 +100,7 @@ pub struct Unit {
     /// The file or block that makes this a unit.
     pub declared_at: Location,
     pub wrapper: Wrapper,
+    pub terragrunt: TerragruntSettings,
     /// `None` when the repository does not say, so that `PATH` decides.
     pub engine: Option<Engine>,
     /// From a tool version file or atlantis.yaml.
@@ -172,6 +173,13 @@ impl Unit {
             Wrapper::Terragrunt => "terragrunt",
             Wrapper::None => self.engine.unwrap_or(Engine::Terraform).name(),
         }
+    }
+
+    /// Whether the repository says what to run, so that installing it is no guess. Outside
+    /// Terragrunt, a `required_version` is taken to ask for Terraform.
+    pub fn asks_for_an_engine(&self) -> bool {
+        self.engine.is_some()
+            || (self.wrapper == Wrapper::None && !self.required_versions.is_empty())
     }
 
     /// Direct upstreams by edges of one kind, sorted, each once.

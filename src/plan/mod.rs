@@ -16,6 +16,7 @@ mod read;
 mod run_facts;
 mod secrets;
 mod sides;
+mod unchanged;
 mod value;
 
 pub use code::{CodeFacts, is_code};
@@ -30,4 +31,5 @@ pub use run_facts::RunFacts;
 pub use secrets::known::KnownSecrets;
 pub use secrets::mask::Masker;
 pub use secrets::masked::Masked;
+pub use unchanged::unchanged_json;
 pub use value::{MASK, Redacted, UNKNOWN};

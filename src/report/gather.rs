@@ -100,6 +100,7 @@ fn missing<'a>(id: &'a UnitId, expected: Option<&'a Expected>) -> Unit<'a> {
         needs: expected.map_or(&[], |expected| &expected.waits_for),
         status: UnitStatus::Missing,
         mode: Mode::Normal,
+        is_excluded: false,
         has_changes: false,
         counts: Counts::default(),
         summary: String::new(),
@@ -126,6 +127,7 @@ fn missing<'a>(id: &'a UnitId, expected: Option<&'a Expected>) -> Unit<'a> {
 
 fn fill<'a>(unit: &mut Unit<'a>, result: &'a UnitResult, readers: &'a [OutputReader]) {
     unit.mode = result.plan.as_ref().map_or(result.mode, |plan| plan.mode);
+    unit.is_excluded = result.is_excluded;
     unit.previews = &result.basis.previews;
     unit.mocks = &result.basis.mocks;
     unit.notes = result.notes.iter().chain(&result.unpinned).map(String::as_str).collect();

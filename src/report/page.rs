@@ -49,6 +49,7 @@ pub struct Page<'a> {
     logs: &'a [Note<'a>],
     unchanged: Vec<&'a UnitId>,
     skipped: Vec<&'a UnitId>,
+    excluded: Vec<&'a UnitId>,
     /// Phrases such as `12 resources`.
     pub left_out: Vec<String>,
 }
@@ -82,7 +83,10 @@ impl Layout<'_> {
         let (alerts, alerts_left_out) = first_alerts(alerts, limits.alerts);
         let with_status = |status| {
             let shown = units.iter().filter(|unit| verdict.kind != Kind::Apply || !unit.dependent);
-            shown.filter(|unit| unit.status == status).map(|unit| unit.id).collect()
+            shown
+                .filter(|unit| unit.status == status && !unit.is_excluded)
+                .map(|unit| unit.id)
+                .collect()
         };
         let rows = left_out.first(&self.rows, limits.items, "table row");
         let outputs = left_out.first(&self.outputs, limits.items, "output change");
@@ -110,6 +114,7 @@ impl Layout<'_> {
             logs,
             unchanged: with_status(UnitStatus::Unchanged),
             skipped: with_status(UnitStatus::Skipped),
+            excluded: units.iter().filter(|unit| unit.is_excluded).map(|unit| unit.id).collect(),
             left_out: left_out.phrases,
         }
     }

@@ -70,6 +70,9 @@ pub struct Unit<'a> {
     pub dependent: bool,
     pub needs: &'a [UnitId],
     pub status: UnitStatus,
+    /// It is skipped because Terragrunt excludes it.
+    #[serde(skip)]
+    pub is_excluded: bool,
     pub mode: Mode,
     pub has_changes: bool,
     pub counts: Counts,

@@ -3,7 +3,9 @@
 use rustc_hash::FxHashSet;
 
 use crate::config;
-use crate::discover::{Changes, Discovery, LOCK_FILE, SettingsDigest, atlantis, is_markdown};
+use crate::discover::{
+    Changes, Discovery, FILTER_FILES, LOCK_FILE, SettingsDigest, atlantis, is_markdown,
+};
 use crate::model::{BackendSetting, Input, InputRole, Reason, RepoPath, Target, Unit, VersionPin};
 
 pub struct Matcher<'a> {
@@ -38,8 +40,11 @@ impl<'a> Matcher<'a> {
             // A module or template that merely loses its last user is nothing new to apply.
             let files =
                 [RepoPath::root().child(config::FILE_NAME), root.child(atlantis::FILE_NAME)];
+            let mut filters =
+                unit.dir.ancestors().flat_map(|dir| FILTER_FILES.map(|it| dir.child(it)));
             let is_new = !self.by_files(unit.inputs.iter(), unit).is_empty()
-                || files.iter().any(|path| self.changes.contains(path));
+                || files.iter().any(|path| self.changes.contains(path))
+                || filters.any(|path| self.changes.contains(&path));
             return if is_new { vec![Reason::Added] } else { Vec::new() };
         };
         let stack_differs = settings.stack.is_none() || settings.stack != old.stack;

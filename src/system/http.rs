@@ -27,6 +27,11 @@ pub fn client() -> reqwest::ClientBuilder {
 
 /// Fetches a public file. Redirects are followed only to HTTPS.
 pub fn download(url: &str) -> anyhow::Result<Vec<u8>> {
+    get(url, None)
+}
+
+/// As [`download`], with a bearer token. The token is not sent on to another host.
+pub fn get(url: &str, token: Option<&str>) -> anyhow::Result<Vec<u8>> {
     tracing::debug!("GET {url}");
     if let Some(path) = url.strip_prefix("file://") {
         return Ok(fs_err::read(path)?);
@@ -41,7 +46,11 @@ pub fn download(url: &str) -> anyhow::Result<Vec<u8>> {
     let client = client().redirect(only_https).build().context("cannot set up a connection")?;
     let (runtime, mut attempt) = (runtime()?, 1);
     loop {
-        let get = async { client.get(url).send().await?.error_for_status()?.bytes().await };
+        let request = match token {
+            Some(token) => client.get(url).bearer_auth(token),
+            None => client.get(url),
+        };
+        let get = async { request.send().await?.error_for_status()?.bytes().await };
         let error = match runtime.block_on(get) {
             Ok(bytes) => return Ok(bytes.into()),
             Err(error) => error,

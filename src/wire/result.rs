@@ -112,6 +112,9 @@ pub struct UnitResult {
     /// An apply on this machine has used this review, so no other may.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub spent: bool,
+    /// It is skipped because Terragrunt's configuration leaves it out of this run.
+    #[serde(default, rename = "excluded", skip_serializing_if = "std::ops::Not::not")]
+    pub is_excluded: bool,
     /// An earlier run at the same commit did the work, and this run only found it done.
     #[serde(skip)]
     pub is_carried_over: bool,
@@ -198,9 +201,16 @@ impl UnitResult {
             notes: Vec::new(),
             code: None,
             spent: false,
+            is_excluded: false,
             is_carried_over: false,
             outputs: BTreeMap::new(),
         }
+    }
+
+    pub fn exclude(&mut self) {
+        (self.status, self.is_excluded) = (Status::Skipped, true);
+        self.notes
+            .push(format!("Terragrunt's configuration excludes it from `{}`.", self.phase.name()));
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self, StoredError> {

@@ -38,12 +38,17 @@ pub fn apply_all(
     progress: &mut Progress,
 ) -> Result<()> {
     let options = &request.options;
+    let store_early = |id: &UnitId, status| match steps.iter().find(|step| step.unit == *id) {
+        Some(step) => cx.results.write(&prepared.rollout.result_of(step, status)),
+        None => Ok(()),
+    };
+    let runner = Runner::new(cx, &prepared.detection.head.config, options)?;
     let applier = Applier {
         cx,
         prepared,
         request,
         removal_bases: handoff::removal_bases(cx, steps)?,
-        runner: Runner::new(cx, &prepared.detection.head.config, options)?.for_apply(),
+        runner: runner.for_apply().on_stop(&store_early),
         earlier: earlier.into_iter().map(|result| (result.unit.clone(), result)).collect(),
     };
     // An upstream that another job applies may have a secret in an unmarked output.
@@ -65,6 +70,7 @@ pub fn apply_all(
                 cx.ci.error(&error);
             }
             let failed = result.status.is_fault();
+            let text = if options.quiet && !failed { Masked::default() } else { text };
             let log = UnitLog { summary: wording::summary(&result), text, failed };
             (result, log)
         };
@@ -114,6 +120,11 @@ impl Applier<'_> {
                 return (rollout.result_of(step, self.failed(step, &failure)), failure.log);
             }
         };
+        if live.is_excluded() {
+            let mut result = rollout.result_of(step, Status::Skipped);
+            result.exclude();
+            return (result, live.log());
+        }
         let planned = Planned { plan: &live.plan, providers: &live.providers };
         if let Some(applied) =
             applied.filter(|it| rollout::repeats(planned, it, &config.apply.volatile))

@@ -14,6 +14,9 @@ pub fn summary(result: &UnitResult) -> String {
             Some(plan) => format!("applied: {}", Counts::of(plan).summary(true)),
             None => "no changes".to_owned(),
         },
+        Status::Skipped if result.is_excluded => {
+            "excluded by its Terragrunt configuration".to_owned()
+        }
         Status::Skipped => "skipped: nothing that it reads changed".to_owned(),
         Status::Held { reason, .. } => format!("held: {reason}"),
         Status::Pending { reason, .. } => format!("pending: {reason}"),

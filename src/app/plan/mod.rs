@@ -26,8 +26,6 @@ use unit::Planner;
 pub struct PlanRequest {
     pub change: Change,
     pub refresh_only: bool,
-    /// Leave the engines' text out of the log, except for failures.
-    pub quiet: bool,
     pub options: RunOptions,
 }
 
@@ -107,7 +105,8 @@ pub fn plan(
     earlier.retain(|it| it.origin.commit == origin.commit && it.origin.dirty == origin.dirty);
     let earlier: BTreeMap<_, _> = earlier.iter().map(|result| (&result.unit, result)).collect();
 
-    let runner = Runner::new(cx, &detection.head.config, &request.options)?;
+    let store_early = |id: &UnitId, status| cx.results.write(&UnitResult::new(id, &origin, status));
+    let runner = Runner::new(cx, &detection.head.config, &request.options)?.on_stop(&store_early);
     for result in earlier.values() {
         runner.note_secret_outputs(result);
     }
@@ -115,7 +114,7 @@ pub fn plan(
         detection,
         schedule,
         runner: &runner,
-        origin,
+        origin: origin.clone(),
         refresh_only: request.refresh_only,
         unfinished: unfinished::read(cx.results)?,
     };
@@ -135,7 +134,7 @@ pub fn plan(
             result.status = Failure::from(error).status();
         }
         let failed = result.status.is_fault();
-        let log = if request.quiet && !failed { Masked::default() } else { log };
+        let log = if request.options.quiet && !failed { Masked::default() } else { log };
         let text = log.edited(|log| summary::with_remarks(log.to_owned(), &result));
         let log = UnitLog { summary: summary::line(&result), text, failed };
         (result, log)

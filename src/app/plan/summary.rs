@@ -26,6 +26,7 @@ pub fn line(result: &UnitResult) -> String {
         (Status::Waiting { on, .. }, _) => format!("waiting for {}", on.join(", ")),
         (_, Some(plan)) if plan.has_changes() => Counts::of(plan).log_line(),
         (_, Some(_)) => "no changes".to_owned(),
+        _ if result.is_excluded => "excluded by its Terragrunt configuration".to_owned(),
         _ if result.notes.is_empty() => "skipped: nothing that it reads changes".to_owned(),
         _ => "skipped".to_owned(),
     };

@@ -185,8 +185,8 @@ impl Planner<'_> {
             }
         };
         let log = live.log();
-        if live.excluded {
-            result.notes.push("Its Terragrunt configuration excludes it from `plan`.".into());
+        if live.is_excluded() {
+            result.exclude();
             return log;
         }
         result.status = Status::Planned;

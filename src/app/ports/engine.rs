@@ -2,13 +2,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Result;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use crate::model::{Unit, UnitId};
+use crate::model::{RepoPath, Unit, UnitId};
 use crate::plan::CodeFacts;
 use crate::preview::Preview;
 use crate::rollout::RunEvidence;
 use crate::tree::Tree;
+
+/// The line that stands for the middle of a log which is too long to keep.
+pub const LOG_CUT: &str = "[The middle of this very long output is left out.]";
 
 /// Runs terraform, tofu and Terragrunt. Every text that it returns may hold secrets.
 pub trait Engine: Sync {
@@ -36,19 +39,32 @@ pub trait EngineRun {
     /// The engine's name, such as `tofu`.
     fn engine(&self) -> &'static str;
 
-    fn plan(&mut self) -> PlanOutcome;
+    fn plan(&mut self, watcher: Watcher) -> PlanOutcome;
 
     /// Runs the user's policy tool, given as a program and its arguments, on the plan's JSON.
     fn check_policy(&self, program: &str, args: &[String]) -> Result<(), Stop>;
 
     /// Applies the plan, with no time limit.
-    fn apply(&self) -> ApplyOutcome;
+    fn apply(&self, watcher: Watcher) -> ApplyOutcome;
 
-    /// All that was printed so far.
+    /// What was printed before the apply.
     fn log(&self) -> String;
 
     /// The lines for the verbose log since the last call.
     fn take_trace(&self) -> String;
+}
+
+/// Hears of a run while it goes on.
+pub type Watcher<'a> = &'a dyn Fn(Event);
+
+pub enum Event<'a> {
+    /// Whole lines that an apply has just printed.
+    Printed(&'a str),
+    /// tfripple's own words on why the unit takes its time.
+    Notice(&'a str),
+    /// The engine has been interrupted and is slow to stop, so this process may not see its end.
+    /// `log` is the plan's so far, or the apply's.
+    Stopping { known: &'a PlanOutcome, log: &'a str },
 }
 
 pub struct UnitRequest<'a> {
@@ -61,6 +77,8 @@ pub struct UnitRequest<'a> {
     pub init_args: &'a [String],
     pub plan_args: Vec<String>,
     pub time_limit: Duration,
+    /// A policy will read the plan's JSON, which must then be the engine's own.
+    pub has_policy: bool,
     pub preview: Option<Preview>,
 }
 
@@ -76,7 +94,10 @@ pub enum RunPhase {
 #[derive(Default)]
 pub struct PlanOutcome {
     pub stop: Option<Stop>,
-    /// `None` after a failure, and when Terragrunt's configuration excludes the unit.
+    pub excluded: Option<Excluded>,
+    /// The unit's workspace does not exist yet, so the plan starts from an empty state.
+    pub is_new_workspace: bool,
+    /// `None` after a failure, and when the unit is wholly excluded.
     pub json: Option<String>,
     /// The state before the plan's refresh, in the engine's own format, where it can be had.
     pub stored_state: Option<String>,
@@ -94,8 +115,29 @@ pub struct PlanOutcome {
     pub evidence: RunEvidence,
 }
 
+/// What Terragrunt's configuration leaves a unit out of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Excluded {
+    /// This run, so there is no plan.
+    Wholly,
+    FromApply,
+}
+
+/// What became of the apply's last write of the state.
+#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum LastWrite {
+    #[default]
+    Done,
+    /// The engine's own failed, and a later `state push` made up for it.
+    Repeated,
+    /// The backend lacks what the apply did. The state is in the file `kept_at`, if anywhere.
+    Failed { kept_at: Option<String> },
+}
+
 #[derive(Default)]
 pub struct ApplyOutcome {
+    pub log: String,
+    pub last_write: LastWrite,
     pub stop: Option<Stop>,
     /// What `output -json` printed afterwards.
     pub outputs: Option<String>,
@@ -125,6 +167,9 @@ impl From<anyhow::Error> for Stop {
 pub struct Dependency {
     /// `None` when it is not known to be a unit's.
     pub unit: Option<UnitId>,
+    /// The directory for which Terragrunt asked; `None` outside the repository.
+    #[serde(skip)]
+    pub dir: Option<RepoPath>,
     pub real: BTreeMap<String, StateOutput>,
     /// The names of the outputs that Terragrunt was given, which in a preview are the planned ones.
     pub given: BTreeSet<String>,

@@ -9,8 +9,8 @@ mod store;
 
 pub use ci::{Ci, Meter, UnitLog};
 pub use engine::{
-    ApplyOutcome, Dependency, Engine, EngineRun, EngineSession, PlanOutcome, RunPhase, Stop,
-    UnitRequest,
+    ApplyOutcome, Dependency, Engine, EngineRun, EngineSession, Event, Excluded, LOG_CUT,
+    LastWrite, PlanOutcome, RunPhase, Stop, UnitRequest, Watcher,
 };
 pub use forge::{
     Deployment, Forge, ForgeError, ForgeErrorKind, NewDeployment, Post, Pull, ReviewFiles,

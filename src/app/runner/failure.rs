@@ -1,5 +1,11 @@
 //! Why a unit did not finish, in words that may be shown.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::app::ports::{LOG_CUT, LastWrite};
+use crate::model::UnitId;
 use crate::plan::Masked;
 use crate::wire::result::Status;
 
@@ -47,10 +53,35 @@ impl Failure {
         });
         Status::Failed { message: self.message.clone(), log }
     }
+
+    /// Leads with what became of the state, which matters more than why the apply failed.
+    pub(super) fn after(self, last_write: &LastWrite, unit: &UnitId) -> Self {
+        let lead = match last_write {
+            LastWrite::Done => return self,
+            LastWrite::Repeated => "the backend refused the apply's last write, and then took the \
+                                    state from errored.tfstate; nothing is lost, so run again"
+                .to_owned(),
+            LastWrite::Failed { kept_at: Some(path) } => format!(
+                "THE STATE WAS NOT SAVED: {path} on this machine is the only record of what the \
+                 apply changed\nAnother apply would create those resources again. Keep that file, \
+                 which holds secrets, and once the backend works run this at the top of the \
+                 repository:\n{} state push \"$PWD\"/{}",
+                exec_command(unit),
+                quoted(path)
+            ),
+            LastWrite::Failed { kept_at: None } => {
+                "THE STATE WAS NOT SAVED, in the backend or in a \
+                file\nImport what the log shows as created before you apply again."
+                    .to_owned()
+            }
+        };
+        Self { message: self.message.edited(|cause| format!("{lead}\n\n{cause}")), ..self }
+    }
 }
 
-/// Each begins a part of a plan's text that shows values.
-const PLAN_HEADINGS: [&str; 4] = [
+/// Each begins a part of a plan's text that shows values, or may hide such a beginning.
+const PLAN_HEADINGS: [&str; 5] = [
+    LOG_CUT,
     "Objects have changed outside of",
     "used the selected providers to generate",
     "the following actions",
@@ -66,14 +97,84 @@ pub fn without_plan(mut log: String) -> String {
     log
 }
 
+/// Colours, the box that an engine draws around an error, and an older Terragrunt's time and level.
+static DECORATION: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?m)\x1b\[[0-9;]*m|^[╷╵]$\n?|^│ ?|^\d\d:\d\d:\d\d\.\d+ [A-Z]+ +";
+    Regex::new(pattern).expect("it is valid")
+});
+
+/// The lines at which a cause begins, the surest first.
+static CAUSES: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+    [
+        r#"(?m)^(Hook "|Error running hook )"#,
+        r"(?m)^Error: ",
+        r"(?m)^.*(detected no outputs|is not compatible with the version constraint)",
+        r"(?m)^(\d+ )?errors? occurred:\s+\* |^panic: ",
+    ]
+    .map(|pattern| Regex::new(pattern).expect("it is valid"))
+});
+
+/// What Terragrunt and the engines print on the way, whether or not anything is wrong.
+static PROGRESS: LazyLock<Regex> = LazyLock::new(|| {
+    let starts = "Downloading |Initializing |Executing hook|- (Finding|Installing|Installed|Using|Reusing) \
+                  |(Terraform|OpenTofu) has been successfully initialized";
+    Regex::new(&format!(r"(?m)\A(^(\[.*\] )?({starts}).*\n|^\n)+")).expect("it is valid")
+});
+
+/// `text` from its cause on.
+fn from_cause(text: &str) -> String {
+    if text.starts_with(POLICY_REFUSED) {
+        return text.to_owned();
+    }
+    // Twice, since a colour may stand before the box.
+    let text = DECORATION.replace_all(text, "");
+    let text = DECORATION.replace_all(&text, "");
+    let [hook, error, known, summary] = CAUSES.each_ref().map(|cause| cause.find(&text));
+    if let Some(hook) = hook.filter(|hook| {
+        error.is_none_or(|error| {
+            error.start() > hook.start() || text[..error.start()].contains("Executing hook")
+        })
+    }) {
+        return text[hook.start()..].to_owned();
+    }
+    match (error.or(known), summary) {
+        (Some(found), _) => text[found.start()..].to_owned(),
+        (None, Some(found)) if found.as_str().ends_with("* ") => text[found.end()..].to_owned(),
+        (None, Some(found)) => text[found.start()..].to_owned(),
+        (None, None) => PROGRESS.replace(&text, "").into_owned(),
+    }
+}
+
+/// Says who holds the state lock and how to free it, if that is why the engine failed.
+pub fn state_lock(errors: &str, unit: &UnitId) -> Option<String> {
+    let info = errors.split_once("Error acquiring the state lock")?.1.split_once("Lock Info:")?.1;
+    let field = |name: &str| {
+        let mut lines = info.lines().take(10).map(|line| line.trim_start_matches(['│', ' ']));
+        lines.find_map(|line| line.strip_prefix(name)).map(str::trim).filter(|it| !it.is_empty())
+    };
+    let since = field("Created:").filter(|time| !time.starts_with("0001"));
+    Some(format!(
+        "its state is locked by {}{}\nIf that run has ended, free the lock with:\n{} force-unlock {}",
+        field("Who:").unwrap_or("another run"),
+        since.map(|time| format!(", since {time}")).unwrap_or_default(),
+        exec_command(unit),
+        quoted(field("ID:")?)
+    ))
+}
+
+fn exec_command(unit: &UnitId) -> String {
+    format!("tfripple exec {} --", quoted(unit.as_str()))
+}
+
+fn quoted(word: &str) -> String {
+    shlex::try_quote(word).unwrap_or_default().into_owned()
+}
+
 /// The part of what a failed program printed that gives the cause.
 pub fn explain(text: &str, engine: &str, addresses_only: bool) -> String {
-    let from_error = text.starts_with(POLICY_REFUSED).then_some(0).or_else(|| {
-        text.lines().find(|line| line.starts_with("Error: ")).and_then(|line| text.find(line))
-    });
+    let text = from_cause(text);
     // After this tip Terragrunt says it all again.
-    let text = text[from_error.unwrap_or(0)..].split("\nTIP (debugging-docs)").next();
-    let text = text.unwrap_or_default().trim();
+    let text = text.split("\nTIP (debugging-docs)").next().unwrap_or_default().trim();
     if addresses_only {
         return text.lines().next().unwrap_or_default().to_owned();
     }
@@ -83,6 +184,41 @@ pub fn explain(text: &str, engine: &str, addresses_only: bool) -> String {
         message = "it failed and printed no cause".into();
     } else if message.contains("Unsupported") && message.contains("Core version") {
         message += &format!("\n\nPut a {engine} that meets `required_version` first on PATH.");
+    } else if message.contains("Saving a generated plan is currently not supported") {
+        message += "\n\ntfripple supports only local execution: set the workspace to that.";
     }
     message
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_line_is_the_cause() {
+        for (printed, headline) in [
+            ("\x1b[31m╷\x1b[0m\n\x1b[31m│\x1b[0m Error: Bad\n│ why\n╵\n", "Error: Bad"),
+            ("Executing hook: a\nError: x\nHook \"a\" exited:\nError: x\n", "Hook \"a\" exited:"),
+            ("Error: Bad\nExecuting hook: a\nHook \"a\" exited:\n", "Error: Bad"),
+            ("no\n09:54:55.579 ERROR  Error running hook a: 1\n", "Error running hook a: 1"),
+            ("Downloading a\n\nerror occurred:\n\n* no such source\n", "no such source"),
+            ("Downloading a into b\nInitializing c\nkilled\n", "killed"),
+        ] {
+            assert_eq!(explain(printed, "tofu", false).lines().next(), Some(headline), "{printed}");
+        }
+    }
+
+    #[test]
+    fn a_held_lock_gives_a_command_that_a_shell_takes_as_text() {
+        let printed =
+            "Error: Error acquiring the state lock\n\nLock Info:\n  ID:  1; rm x\n  Who:  a@b\n";
+        let said = state_lock(printed, &"my app".into()).unwrap();
+        assert!(said.starts_with("its state is locked by a@b\n"), "{said}");
+        assert!(said.ends_with("tfripple exec 'my app' -- force-unlock '1; rm x'"), "{said}");
+    }
+
+    #[test]
+    fn what_follows_a_cut_may_be_the_plan() {
+        assert!(!without_plan(format!("init\n{LOG_CUT}\npassword = x\n")).contains("password"));
+    }
 }

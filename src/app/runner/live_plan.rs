@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Context;
 
-use super::failure::{Cause, Failure, POLICY_REFUSED, explain, without_plan};
+use super::failure::{Cause, Failure, POLICY_REFUSED, explain, state_lock, without_plan};
+use super::narrator::Narrator;
 use super::secret_outputs::SecretOutputs;
 use super::target::RunTarget;
-use super::{locks, mocks};
-use crate::app::ports::{EngineRun, Stop};
+use super::{locks, lookups, mocks};
+use crate::app::ports::{EngineRun, Event, Excluded, LastWrite, PlanOutcome, Stop};
 use crate::config::Config;
 use crate::model::UnitId;
 use crate::plan::{self, Action, Masked, Masker, Mode, Plan, Reading, Redacted, guard};
@@ -24,8 +25,8 @@ pub struct LivePlan<'a> {
     pub providers: BTreeMap<String, String>,
     /// The dependencies for which `mock_outputs` stood in.
     pub mocked: Vec<String>,
-    /// Terragrunt's configuration leaves the unit out, so the plan is empty.
-    pub excluded: bool,
+    excluded: Option<Excluded>,
+    is_new_workspace: bool,
     /// Why the plan seems to rest on the wrong state or variables, so that it is never applied.
     pub wrong_guess: Option<String>,
     unit: UnitId,
@@ -37,11 +38,12 @@ pub struct LivePlan<'a> {
     run: Box<dyn EngineRun + 'a>,
     config: &'a Config,
     secret_outputs: &'a SecretOutputs,
+    narrator: &'a Narrator<'a>,
     masker: Masker,
     /// The masker has learnt the plan's secrets.
     is_read: bool,
-    /// How many bytes the log had when the apply began.
-    apply_began: Option<usize>,
+    /// What the apply printed, unmasked.
+    apply_log: Option<String>,
 }
 
 impl<'a> LivePlan<'a> {
@@ -51,32 +53,49 @@ impl<'a> LivePlan<'a> {
         mode: Mode,
         config: &'a Config,
         secret_outputs: &'a SecretOutputs,
+        narrator: &'a Narrator<'a>,
     ) -> Result<Self, Failure> {
-        let outcome = run.plan();
+        let id = &target.unit.id;
+        // A plan that fails early has no JSON, and its error may quote what is known to be secret.
+        let first_secrets = |outcome: &PlanOutcome| {
+            let known = secret_outputs.known_to(target, &outcome.dependencies, &config.report);
+            let mut masker = Masker::new(&config.report);
+            known.inherited.iter().for_each(|secret| masker.add_value(secret));
+            for secret in outcome.secrets.iter().chain(outcome.code.secrets()) {
+                masker.add_secret(secret);
+            }
+            (known, masker)
+        };
+        let outcome = run.plan(&|event| match event {
+            Event::Stopping { known, log } => {
+                let masker = first_secrets(known).1;
+                let log = if masker.addresses_only() { "" } else { log };
+                narrator.stopping(id, masker.mask(&without_plan(log.to_owned())));
+            }
+            Event::Notice(text) => narrator.say(id, text),
+            Event::Printed(_) => {}
+        });
+        let (mut secrets, masker) = first_secrets(&outcome);
         let mut live = Self {
             plan: Plan { mode, ..Plan::default() },
             providers: locks::versions(&outcome.lock_after_init),
-            mocked: mocks::used(target.unit, &outcome.dependencies),
-            excluded: outcome.json.is_none(),
+            mocked: mocks::used(target, &outcome.dependencies),
+            excluded: outcome.excluded,
+            is_new_workspace: outcome.is_new_workspace,
             wrong_guess: None,
-            unit: target.unit.id.clone(),
+            unit: id.clone(),
             unpinned: locks::unpinned(&outcome.lock_before_init, &outcome.lock_after_init),
             previewed: outcome.previewed,
             engine_version: outcome.engine_version,
-            masker: Masker::new(&config.report),
+            masker,
             is_read: false,
-            apply_began: None,
+            apply_log: None,
             secret_outputs,
+            narrator,
             config,
             run,
         };
-        let mut secrets = secret_outputs.known_to(target, &outcome.dependencies, &config.report);
         secrets.stored_state = outcome.stored_state;
-        // A plan that fails early has no JSON, and its error may quote these.
-        secrets.inherited.iter().for_each(|secret| live.masker.add_value(secret));
-        for secret in outcome.secrets.iter().chain(outcome.code.secrets()) {
-            live.masker.add_secret(secret);
-        }
         let ignore_drift = config.report.ignore_drift.clone();
         let reading = Reading { mode, secrets, code: outcome.code, ignore_drift };
         let read = outcome.json.map_or(Ok(()), |json| live.read_plan(&json, &reading));
@@ -86,20 +105,28 @@ impl<'a> LivePlan<'a> {
         }
         // This failure has no log: the plan's text may hold secrets that only its JSON could name.
         read?;
-        live.wrong_guess = rollout::wrong_guess(target.unit, &live.plan, &outcome.evidence);
+        live.wrong_guess = rollout::wrong_guess(target.unit, &live.plan, &outcome.evidence)
+            .or_else(|| lookups::unexplained(target, &outcome.dependencies));
         secret_outputs.record_plan(&live.unit, &live.plan);
         Ok(live)
     }
 
     /// Applies the saved plan, with no time limit, and returns the outputs that the state then holds.
     pub fn apply(&mut self) -> Result<BTreeMap<String, Redacted>, Failure> {
-        if self.excluded || !self.plan.has_changes() {
+        if !self.plan.has_changes() {
             return Ok(self.outputs_on(|output| &output.before));
         }
-        self.apply_began = Some(self.run.log().len());
-        let outcome = self.run.apply();
+        let outcome = self.run.apply(&|event| match event {
+            Event::Printed(lines) => self.narrator.progress(&self.unit, lines, &self.masker),
+            Event::Notice(text) => self.narrator.say(&self.unit, text),
+            Event::Stopping { log, .. } => {
+                self.narrator.stopping(&self.unit, self.log_with(Some(log)))
+            }
+        });
+        self.apply_log = Some(outcome.log);
+        let is_saved = !matches!(outcome.last_write, LastWrite::Failed { .. });
         // A state that could not be written is not the one that was read back.
-        if let Some(state) = outcome.state.filter(|_| !self.run.log().contains("errored.tfstate"))
+        if let Some(state) = outcome.state.filter(|_| is_saved)
             && let Err(error) = plan::learn_state(state.as_bytes(), &mut self.masker)
         {
             tracing::debug!("{}: cannot read the new state: {error}", self.unit);
@@ -111,7 +138,7 @@ impl<'a> LivePlan<'a> {
         }
         self.trace();
         match outcome.stop {
-            Some(stop) => Err(self.failure(stop)),
+            Some(stop) => Err(self.failure(stop).after(&outcome.last_write, &self.unit)),
             None => Ok(outputs.unwrap_or_else(|| self.outputs_on(|output| &output.after))),
         }
     }
@@ -126,18 +153,25 @@ impl<'a> LivePlan<'a> {
         review.masked_again(&self.masker)
     }
 
+    /// Terragrunt's configuration leaves the unit out of this run, so the plan is empty.
+    pub fn is_excluded(&self) -> bool {
+        self.excluded == Some(Excluded::Wholly)
+    }
+
     /// All that the engine printed, masked.
     pub fn log(&self) -> Masked {
+        self.log_with(self.apply_log.as_deref())
+    }
+
+    fn log_with(&self, of_apply: Option<&str>) -> Masked {
         if self.masker.addresses_only() {
             return Masked::default();
         }
-        let log = self.run.log();
-        let Some(began) = self.apply_began.filter(|_| self.masker.awaits_state()) else {
-            return self.mask(log);
-        };
-        let (of_plan, of_apply) = log.split_at_checked(began).unwrap_or(("", &log));
+        let of_plan = self.mask(self.run.log());
+        let Some(of_apply) = of_apply else { return of_plan };
         let of_apply = self.masker.mask_apply(of_apply);
-        self.mask(of_plan.to_owned()).edited(|of_plan| format!("{of_plan}{of_apply}{STATE_UNREAD}"))
+        let remark = if self.masker.awaits_state() { STATE_UNREAD } else { "" };
+        of_plan.edited(|of_plan| format!("{of_plan}{of_apply}{remark}"))
     }
 
     /// Puts the plan, and all that is known of its making, into `result`.
@@ -151,6 +185,12 @@ impl<'a> LivePlan<'a> {
         result.basis.previews = self.previewed.into_iter().collect();
         if let Some(reason) = self.wrong_guess.filter(|_| result.phase == Phase::Plan) {
             result.notes.push(format!("`apply` will hold it: {reason}."));
+        }
+        if self.excluded == Some(Excluded::FromApply) {
+            result.notes.push("Terragrunt's configuration excludes it from `apply`.".into());
+        }
+        if self.is_new_workspace {
+            result.notes.push("Its workspace does not exist yet. `apply` will create it.".into());
         }
         result.basis.mocks = self.mocked;
         result.providers = self.providers;
@@ -209,9 +249,13 @@ impl<'a> LivePlan<'a> {
                 self.config.plan.timeout_minutes
             )),
             Stop::Failed(text) => {
-                let is_apply = self.apply_began.is_some();
+                let is_apply = self.apply_log.is_some();
+                let held = state_lock(&text, &self.unit).map(|held| self.masker.mask(&held));
                 let text = if is_apply { self.masker.mask_apply(&text) } else { self.mask(text) };
-                text.edited(|text| explain(text, self.run.engine(), self.masker.addresses_only()))
+                let engine = self.run.engine();
+                held.unwrap_or_else(|| {
+                    text.edited(|text| explain(text, engine, self.masker.addresses_only()))
+                })
             }
         };
         Failure { cause, message, log: self.log() }

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use super::target::RunTarget;
 use crate::app::ports::Dependency;
 use crate::model::{Reader, ReaderKind, Reads, Unit, UnitId};
 
-pub fn used(unit: &Unit, read: &[Dependency]) -> Vec<String> {
+pub fn used(target: &RunTarget, read: &[Dependency]) -> Vec<String> {
+    let unit = target.unit;
     let readers =
         unit.edges.iter().filter_map(|edge| Some((Some(&edge.upstream), edge.reader.as_ref()?)));
     let readers = readers.chain(unit.foreign_readers.iter().map(|reader| (None, reader)));
@@ -15,7 +17,8 @@ pub fn used(unit: &Unit, read: &[Dependency]) -> Vec<String> {
             found.map(|state| &state.given).collect::<Vec<_>>()
         };
         let states = Some(from(*upstream)).filter(|states| !states.is_empty());
-        is_mocked(reader, states.as_deref(), &from(None))
+        let upstream = upstream.and_then(|id| target.discovery.unit(id.as_str()));
+        is_mocked(reader, upstream, states.as_deref(), &from(None))
     });
     let mut names: Vec<_> =
         mocked.map(|(id, reader)| id.map_or(reader.name.clone(), UnitId::to_string)).collect();
@@ -27,18 +30,28 @@ pub fn used(unit: &Unit, read: &[Dependency]) -> Vec<String> {
 /// With no `states` of its own, the dependency was skipped, or is one of the `unnamed`.
 fn is_mocked(
     reader: &Reader,
+    upstream: Option<&Unit>,
     states: Option<&[&BTreeSet<String>]>,
     unnamed: &[&BTreeSet<String>],
 ) -> bool {
     let ReaderKind::Dependency(mocks) = &reader.kind else { return false };
-    let names: Vec<_> = match (&mocks.keys, &reader.reads) {
+    let mut keys = mocks.keys.as_ref();
+    if let (Some(by_unit), Some(upstream)) = (&mocks.by_unit, upstream) {
+        let labels = &upstream.terragrunt.labels;
+        // Below a nested stack's label are its units' names, and not outputs.
+        keys = labels.last().and_then(|label| by_unit.get(label));
+        if !labels.iter().any(|label| by_unit.contains_key(label)) {
+            return false;
+        }
+    }
+    let names: Vec<_> = match (keys, &reader.reads) {
         (Some(keys), reads) => keys.iter().filter(|key| reads.may_read(key)).collect(),
         (None, Reads::Named { required, optional }) => {
             required.keys().chain(optional.keys()).collect()
         }
         (None, Reads::Unknown) => Vec::new(),
     };
-    let names_are_known = mocks.keys.is_some() || reader.reads != Reads::Unknown;
+    let names_are_known = keys.is_some() || reader.reads != Reads::Unknown;
     if !mocks.declared || (names_are_known && names.is_empty()) {
         return false;
     }

@@ -4,7 +4,9 @@ mod executor;
 mod failure;
 mod live_plan;
 mod locks;
+mod lookups;
 mod mocks;
+mod narrator;
 mod secret_outputs;
 mod target;
 
@@ -13,11 +15,12 @@ use std::time::Duration;
 pub use executor::{Done, execute};
 pub use failure::{Cause, Failure};
 pub use live_plan::LivePlan;
+use narrator::{Narrator, StoreEarly};
 use secret_outputs::SecretOutputs;
 pub use target::RunTarget;
 
 use super::context::Context;
-use super::ports::{Ci, EngineSession, RunPhase, UnitRequest};
+use super::ports::{EngineSession, RunPhase, UnitRequest};
 use crate::config::Config;
 use crate::model::UnitId;
 use crate::plan::Mode;
@@ -33,6 +36,8 @@ pub struct RunOptions {
     pub batch: Option<Batch>,
     /// How many units may run at once.
     pub jobs: usize,
+    /// Leave the engines' text out of the log, except for failures.
+    pub quiet: bool,
     /// More arguments for the engine's `plan`.
     pub engine_args: Vec<String>,
 }
@@ -40,7 +45,7 @@ pub struct RunOptions {
 /// Plans units. It restores the work tree when it is dropped.
 pub struct Runner<'a> {
     session: Box<dyn EngineSession + 'a>,
-    ci: &'a dyn Ci,
+    narrator: Narrator<'a>,
     config: &'a Config,
     phase: RunPhase,
     engine_args: Vec<String>,
@@ -51,7 +56,7 @@ impl<'a> Runner<'a> {
     pub fn new(cx: Context<'a>, config: &'a Config, options: &RunOptions) -> anyhow::Result<Self> {
         Ok(Self {
             session: cx.engine.open()?,
-            ci: cx.ci,
+            narrator: Narrator { ci: cx.ci, quiet: options.quiet, store_early: None },
             config,
             phase: RunPhase::Plan,
             engine_args: [&config.plan.args[..], &options.engine_args].concat(),
@@ -59,9 +64,16 @@ impl<'a> Runner<'a> {
         })
     }
 
-    /// Tells each unit's `setup` that its plan is made to be applied.
+    /// Makes plans that are to be applied: they take the state lock, and each `setup` is told.
     pub fn for_apply(mut self) -> Self {
         self.phase = RunPhase::Apply;
+        self
+    }
+
+    /// Has `store` called for a unit whose engine is slow to stop after a signal. A cancelled job
+    /// is killed within seconds, and would else leave no result.
+    pub fn on_stop(mut self, store: StoreEarly<'a>) -> Self {
+        self.narrator.store_early = Some(store);
         self
     }
 
@@ -104,10 +116,12 @@ impl<'a> Runner<'a> {
             init_args: &self.config.plan.init_args,
             plan_args,
             preview,
+            has_policy: !self.config.plan.policy.is_empty(),
             time_limit: Duration::from_secs(self.config.plan.timeout_minutes.saturating_mul(60)),
         };
         let run = self.session.start(request).map_err(Failure::from)?;
-        let live = LivePlan::make(run, target, mode, self.config, &self.secret_outputs)?;
+        let live =
+            LivePlan::make(run, target, mode, self.config, &self.secret_outputs, &self.narrator)?;
         if !is_aside {
             live.check_policy()?;
         }
@@ -118,7 +132,7 @@ impl<'a> Runner<'a> {
 impl Drop for Runner<'_> {
     fn drop(&mut self) {
         for failure in self.session.restore() {
-            self.ci.message(&format!("warning: {failure}"));
+            self.narrator.ci.message(&format!("warning: {failure}"));
         }
     }
 }

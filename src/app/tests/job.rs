@@ -338,7 +338,7 @@ impl EngineRun for Planned<'_, '_> {
         "tofu"
     }
 
-    fn plan(&mut self) -> PlanOutcome {
+    fn plan(&mut self, _: Watcher) -> PlanOutcome {
         let Some(after) = &self.after else {
             let stop = Stop::Failed("Error: Unsupported attribute".into());
             return PlanOutcome { stop: Some(stop), ..PlanOutcome::default() };
@@ -354,7 +354,7 @@ impl EngineRun for Planned<'_, '_> {
         Ok(())
     }
 
-    fn apply(&self) -> ApplyOutcome {
+    fn apply(&self, _: Watcher) -> ApplyOutcome {
         let after = self.after.as_ref().unwrap();
         for name in cloud::changes(&self.before, after) {
             let fails = self.job.step("apply", |world| {
@@ -368,14 +368,14 @@ impl EngineRun for Planned<'_, '_> {
             });
             if fails.unwrap_or(true) {
                 let stop = Stop::Failed("Error: the provider failed".into());
-                return ApplyOutcome { stop: Some(stop), outputs: None, state: None };
+                return ApplyOutcome { stop: Some(stop), ..ApplyOutcome::default() };
             }
         }
         let output = after
             .get(OUTPUT)
             .map(|it| serde_json::json!({"value": {"value": it, "sensitive": false}}));
         let outputs = Some(output.map_or("{}".into(), |it| it.to_string()));
-        ApplyOutcome { stop: None, outputs, state: None }
+        ApplyOutcome { outputs, ..ApplyOutcome::default() }
     }
 
     fn log(&self) -> String {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::layer::{Layer, Section};
-use crate::discover::layout::TERRAGRUNT_FILES;
+use crate::discover::layout::{STACK_FILE, TERRAGRUNT_FILES};
 use crate::discover::reading::{Place, Probe, locate};
 use crate::discover::terraform::{UseKind, gather_reads};
 use crate::hcl::Value;
@@ -38,8 +38,12 @@ pub fn dependencies(probe: &Probe, layer: &Layer, unit_dir: &RepoPath) -> Vec<De
             // Its outputs arrive through the value of `read_terragrunt_config`.
             reader.reads = Reads::Unknown;
         }
+        let places: Vec<_> = places(section.get("config_path").unwrap_or(&Value::Unknown), section);
+        if places.iter().any(|place| is_stack(probe, place, &section.at)) {
+            key_by_unit(&mut reader, section);
+        }
         found.push(DependencyBlock {
-            places: places(section.get("config_path").unwrap_or(&Value::Unknown), section),
+            places,
             source: EdgeSource::Dependency,
             at: section.at.clone(),
             reader: Some(Arc::new(reader)),
@@ -60,6 +64,22 @@ pub fn dependencies(probe: &Probe, layer: &Layer, unit_dir: &RepoPath) -> Vec<De
         }
     }
     found
+}
+
+fn is_stack(probe: &Probe, place: &Place, at: &Location) -> bool {
+    matches!(place, Place::Inside(dir) if probe.exists(&dir.child(STACK_FILE), Some(at)))
+}
+
+/// A stack's outputs and mocks are keyed by the names of its units first.
+fn key_by_unit(reader: &mut Reader, section: &Section) {
+    reader.reads = Reads::Unknown;
+    let ReaderKind::Dependency(mocks) = &mut reader.kind else { return };
+    let names = |mocked: &Value| {
+        mocked.as_fields().into_iter().flat_map(|it| it.keys()).map(ToString::to_string).collect()
+    };
+    let units = mocks.keys.take().and(section.get("mock_outputs")).and_then(Value::as_fields);
+    mocks.by_unit =
+        units.map(|units| units.iter().map(|(unit, it)| (unit.to_string(), names(it))).collect());
 }
 
 /// A path may name a unit's configuration file, or lead through a symlink.
@@ -89,6 +109,7 @@ fn reader(section: &Section, layer: &Layer, unit_dir: &RepoPath) -> Reader {
     let strategy = section.get("mock_outputs_merge_strategy_with_state");
     let mocks = Mocks {
         declared: mocked.is_some(),
+        by_unit: None,
         keys: match mocked {
             Some(Value::Object(fields)) => Some(fields.keys().map(ToString::to_string).collect()),
             other => other.is_none().then(Vec::new),

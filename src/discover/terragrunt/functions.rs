@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::layer::SharedConfig;
 use super::scope::{Evaluation, FileScope};
+use super::vocabulary;
 use crate::discover::layout::TERRAGRUNT_FILES;
-use crate::discover::reading::{Place, absolute, call_file_function, record_paths};
+use crate::discover::reading::{Place, absolute, call_file_function, locate, record_paths};
 use crate::discover::terraform::read_var_file;
 use crate::hcl::syntax::Reference;
 use crate::hcl::{self, Budget, Fault, Outcome, Scope, Value};
@@ -19,6 +20,7 @@ impl Scope for FileScope<'_> {
     fn lookup(&self, reference: &Reference) -> (Value, usize) {
         let whole = match (reference.root.as_str(), reference.field(0)) {
             ("local", Some(name)) => return (self.local(name), 1),
+            (kind @ ("unit" | "stack"), Some(name)) => return (self.component(kind, name), 1),
             ("local", None) => {
                 Value::object(self.definitions.keys().map(|name| (*name, self.local(name))))
             }
@@ -84,6 +86,7 @@ fn call(scope: &FileScope, name: &str, args: &[Value], at: &Location) -> Option<
             call_file_function(probe, scope, dir, at, "filemd5", args);
             path.clone()
         }
+        ("mark_glob_as_read", [glob]) => mark_glob(scope, glob, at),
         ("run_cmd", _) => {
             args.iter().for_each(|arg| record_paths(probe, arg, "command", &[dir], at));
             Value::Unknown
@@ -101,8 +104,37 @@ fn call(scope: &FileScope, name: &str, args: &[Value], at: &Location) -> Option<
         ("get_terraform_commands_that_need_parallelism", _) => {
             commands(&["apply", "plan", "destroy"])
         }
-        _ => return call_file_function(probe, scope, &scope.dir, at, name, args),
+        _ => {
+            let outcome = call_file_function(probe, scope, &scope.dir, at, name, args);
+            if outcome.is_none() && !vocabulary::is_plain_function(name) {
+                let what = format!("this call of `{name}`");
+                vocabulary::widen(probe, &what, &Value::list(args.iter().cloned()), dir, at);
+            }
+            return outcome;
+        }
     }))
+}
+
+/// Records the files that `glob` matches, and gives their absolute paths.
+fn mark_glob(scope: &FileScope, glob: &Value, at: &Location) -> Value {
+    let (probe, dir) = (scope.session.probe, &scope.session.dir);
+    let text = glob.to_text().unwrap_or_default();
+    let literal = text.find(['*', '?', '[', '{', '\\']).unwrap_or(text.len());
+    let (start, rest) = text.split_at(text[..literal].rfind('/').map_or(0, |slash| slash + 1));
+    // Here `**` spans directories wherever it stands, as in `**.yaml`.
+    let is_exact = !rest.contains("**");
+    let widest = format!(
+        "**/*{}",
+        rest.rsplit('*').next().filter(|end| !end.contains(['/', '}', ']'])).unwrap_or_default()
+    );
+    let args = [Value::text(start), Value::text(if is_exact { rest } else { &widest })];
+    let names = call_file_function(probe, scope, dir, at, "fileset", &args).and_then(Result::ok);
+    match (locate(dir, start), names.as_ref().and_then(Value::as_items)) {
+        (Place::Inside(base), Some(names)) if is_exact => {
+            Value::list(names.iter().filter_map(|name| Some(absolute(&base.join(name.as_str()?)?))))
+        }
+        _ => Value::Unknown,
+    }
 }
 
 /// What the unit's `env` gives is certain. Any other variable may be set or not.

@@ -1,7 +1,9 @@
 //! An evaluated configuration file, and how an include merges into it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::autoinclude::Autoinclude;
 use crate::discover::reading::Log;
 use crate::discover::terraform::OutputUse;
 use crate::hcl::syntax::Name;
@@ -17,6 +19,8 @@ pub struct Section {
     pub at: Location,
     /// The directory that its relative paths start from.
     pub base: RepoPath,
+    /// Of a `unit` or a `stack`.
+    pub autoinclude: Option<Arc<Autoinclude>>,
 }
 
 impl Section {
@@ -35,7 +39,7 @@ pub struct Layer {
     pub locals: Fields,
     /// `inputs`, `skip`, `terraform_binary` and the like.
     pub attributes: Fields,
-    pub inputs_at: Option<Location>,
+    pub attribute_places: BTreeMap<Name, Location>,
     pub sections: Vec<Section>,
     pub uses: Vec<(RepoPath, OutputUse)>,
     pub input_origins: Vec<(Name, OutputUse)>,
@@ -47,7 +51,7 @@ pub struct Layer {
     pub borrowed: Vec<Section>,
     /// It may use the outputs of `borrowed` blocks, and not just the locals beside them.
     pub reads_through: bool,
-    /// An include cannot be found, so it may have more settings than these.
+    /// An include cannot be found or a name is not known, so it may have more settings than these.
     pub is_incomplete: bool,
 }
 
@@ -126,7 +130,9 @@ impl Layer {
             }
         }
         self.sections.splice(..0, kept);
-        self.inputs_at = self.inputs_at.take().or(parent.inputs_at);
+        for (name, at) in parent.attribute_places {
+            self.attribute_places.entry(name).or_insert(at);
+        }
         self.uses.extend(parent.uses);
         self.input_origins.extend(parent.input_origins);
         self.extra_dependencies.extend(parent.extra_dependencies);

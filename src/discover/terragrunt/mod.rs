@@ -1,15 +1,22 @@
 //! Terragrunt configuration: includes, dependencies, sources and stacks.
 
 mod arguments;
+mod autoinclude;
 mod dependencies;
+mod exclusion;
+mod filters;
 mod functions;
 mod generated;
 mod layer;
+mod programs;
 mod scope;
 mod stack;
 mod unit;
+mod vocabulary;
 
 pub use dependencies::DependencyBlock;
+pub use exclusion::note_from_outside;
+pub use filters::FILTER_FILES;
 pub use layer::SharedConfig;
 pub use stack::{Generated, expand_stack, unknown_edges};
 pub use unit::examine;

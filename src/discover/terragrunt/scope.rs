@@ -2,10 +2,14 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use super::autoinclude::{self, Autoinclude};
 use super::layer::{Layer, Merge, Section};
+use super::stack::generated_dir;
+use super::vocabulary;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::discover::reading::{Place, Probe};
+use crate::discover::reading::{Place, Probe, absolute};
 use crate::discover::terraform::{input_origins, output_uses};
 use crate::hcl::syntax::{Attribute, Block, Body, Expr, Name};
 use crate::hcl::{self, Fields, JsonKind, Memo, Value};
@@ -119,18 +123,32 @@ impl FileScope<'_> {
         let parents: Vec<_> =
             self.body.blocks_of("include").map(|include| self.include(include)).collect();
         let locals = self.definitions.keys().map(|name| ((*name).into(), self.local(name)));
-        let uses = output_uses(self.body).into_iter().map(|used| (self.real.clone(), used));
-        let mut layer =
-            Layer { locals: locals.collect(), uses: uses.collect(), ..Layer::default() };
-        if let Some(inputs) = self.body.attribute("inputs") {
-            layer.inputs_at = Some(Location::new(self.real, inputs.line));
-            layer.input_origins = input_origins(&inputs.value);
-        }
+        let mut layer = Layer { locals: locals.collect(), ..self.layer_of(self.body) };
+        layer.is_incomplete |= self.has_unknown_names("", self.body);
         if let Some(local) = self.definitions.get("extra_atlantis_dependencies") {
             let at = Location::new(self.real, local.line);
             layer.extra_dependencies.push((self.local(&local.name), at));
         }
-        for attribute in &self.body.attributes {
+        if !self.session.borrowed.borrow().is_empty() {
+            self.body.each_attribute(&mut |attribute| {
+                layer.reads_through |= attribute.value.any(&reaches_outputs)
+            });
+        }
+        // Of several includes, the later wins.
+        for (parent, merge) in parents.into_iter().rev() {
+            layer.inherit(parent, merge);
+        }
+        layer
+    }
+
+    /// The attributes and sections of the file's own body, or of an `autoinclude` in it.
+    fn layer_of(&self, body: &Body) -> Layer {
+        let uses = output_uses(body).into_iter().map(|used| (self.real.clone(), used));
+        let mut layer = Layer { uses: uses.collect(), ..Layer::default() };
+        if let Some(inputs) = body.attribute("inputs") {
+            layer.input_origins = input_origins(&inputs.value);
+        }
+        for attribute in &body.attributes {
             match (attribute.name.as_str(), self.value(&attribute.value)) {
                 ("remote_state", value) => layer.sections.extend(self.section_from(
                     "remote_state",
@@ -146,27 +164,64 @@ impl FileScope<'_> {
                 }
                 (name, value) => {
                     layer.attributes.insert(name.into(), value);
+                    layer
+                        .attribute_places
+                        .insert(name.into(), Location::new(self.real, attribute.line));
                 }
             }
         }
         let is_section =
             |it: &&Block| !matches!(it.kind.as_str(), "locals" | "include" | "feature");
-        for block in self.body.blocks.iter().filter(is_section) {
+        for block in body.blocks.iter().filter(is_section) {
             let nested = block.body.blocks.iter().filter(|_| block.kind == "terraform");
             layer
                 .sections
                 .extend(std::iter::once(block).chain(nested).map(|block| self.section(block)));
         }
-        if !self.session.borrowed.borrow().is_empty() {
-            self.body.each_attribute(&mut |attribute| {
-                layer.reads_through |= attribute.value.any(&reaches_outputs)
-            });
-        }
-        // Of several includes, the later wins.
-        for (parent, merge) in parents.into_iter().rev() {
-            layer.inherit(parent, merge);
-        }
         layer
+    }
+
+    /// Widens for each unknown name in `body`, which is that of a block of this `kind`.
+    fn has_unknown_names(&self, kind: &str, body: &Body) -> bool {
+        let Some(known) = vocabulary::names_in(kind) else { return false };
+        let mut has_unknown = false;
+        let mut widen = |what: String, value: Value, line| {
+            let (probe, at) = (self.session.probe, Location::new(self.real, line));
+            vocabulary::widen(probe, &what, &value, &self.session.dir, &at);
+            has_unknown = true;
+        };
+        for unknown in body.attributes.iter().filter(|it| !vocabulary::has(known, &it.name)) {
+            widen(
+                format!("the attribute `{}`", unknown.name),
+                self.value(&unknown.value),
+                unknown.line,
+            );
+        }
+        for unknown in body.blocks.iter().filter(|it| !vocabulary::has(known, &it.kind)) {
+            let mut values = Vec::new();
+            unknown.body.each_attribute(&mut |attribute| values.push(self.value(&attribute.value)));
+            widen(format!("the block `{}`", unknown.kind), Value::list(values), unknown.line);
+        }
+        for block in &body.blocks {
+            has_unknown |= self.has_unknown_names(&block.kind, &block.body);
+        }
+        has_unknown
+    }
+
+    /// `unit.NAME` or `stack.NAME`, for a block of this stack file.
+    pub fn component(&self, kind: &str, name: &str) -> Value {
+        let Some(block) = self.body.blocks_of(kind).find(|block| block.name() == name) else {
+            return Value::Unknown;
+        };
+        // A path may refer to another, or to itself.
+        self.locals.get(&format!("{kind}.{name}"), self.session.probe.budget, || {
+            let placing = ["path", "no_dot_terragrunt_stack"].iter();
+            let placing = placing
+                .filter_map(|name| Some((*name, self.value(&block.body.attribute(name)?.value))));
+            let section = self.section_from(kind, name, &Value::object(placing), block.line);
+            let dir = section.and_then(|section| generated_dir(&section, &self.session.dir));
+            Value::object([("path", dir.map_or(Value::Unknown, |dir| absolute(&dir)))])
+        })
     }
 
     fn section(&self, block: &Block) -> Section {
@@ -183,6 +238,12 @@ impl FileScope<'_> {
             fields: attributes.collect(),
             at: Location::new(self.real, key.map_or(block.line, |key| key.line)),
             base: self.session.dir.clone(),
+            autoinclude: block.body.blocks_of("autoinclude").next().map(
+                |Block { body, .. }| {
+                    let contents = autoinclude::contents(body, self);
+                    Arc::new(Autoinclude { layer: self.layer_of(body), contents })
+                },
+            ),
         }
     }
 
@@ -194,6 +255,7 @@ impl FileScope<'_> {
             fields,
             at,
             base: self.session.dir.clone(),
+            autoinclude: None,
         })
     }
 

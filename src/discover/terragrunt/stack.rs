@@ -1,15 +1,17 @@
 //! The units that a `terragrunt.stack.hcl` generates.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use rustc_hash::FxBuildHasher;
 
+use super::autoinclude::{self, Autoinclude};
+use super::layer::Section;
 use super::scope::Evaluation;
-use super::unit::{is_local_source, read_values};
+use super::unit::{read_values, source_dirs};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::discover::layout::{STACK_DIR, STACK_FILE};
 use crate::discover::reading::{Log, Mount, Probe};
-use crate::discover::terraform::module_dirs;
 use crate::hcl::Value;
 use crate::model::{InputRole, Location, RepoPath};
 
@@ -19,10 +21,13 @@ const MAX_STACK_DEPTH: usize = 32;
 pub struct Generated {
     pub dir: RepoPath,
     pub at: Location,
+    /// See [`crate::model::TerragruntSettings::labels`].
+    pub labels: Vec<String>,
     /// Empty when its source is remote. Otherwise the last is its own.
     pub mounts: Vec<Mount>,
     pub values: Value,
-    /// Equal while its source and values are; `None` when they are not all known.
+    pub autoinclude: Option<Arc<Autoinclude>>,
+    /// Equal while its source, values and `autoinclude` are; `None` when they are not all known.
     pub fingerprint: Option<u64>,
 }
 
@@ -42,28 +47,34 @@ pub fn expand_stack(probe: &Probe, dir: &RepoPath) -> Option<Stack> {
     let mut stack = Stack::default();
     let probe = probe.fork();
     let values = read_values(&probe, dir, &dir.child(STACK_FILE))?;
-    expand(&probe, dir, &values, &mut stack);
+    expand(&probe, dir, &values, None, &mut stack);
     Some(Stack { log: probe.finish(), ..stack })
 }
 
-fn expand(probe: &Probe, dir: &RepoPath, values: &Value, stack: &mut Stack) {
+fn expand(
+    probe: &Probe,
+    dir: &RepoPath,
+    values: &Value,
+    patch: Option<&Autoinclude>,
+    stack: &mut Stack,
+) {
     let path = dir.child(STACK_FILE);
     let Some(real) = probe.file(&path, InputRole::Stack, None) else { return };
     if probe.mounts.len() >= MAX_STACK_DEPTH {
         probe.budget.exhaust();
     }
-    let layer = Evaluation::new(probe, dir.clone(), dir, values).evaluate(&path, &real);
-    for section in
-        layer.sections.iter().filter(|section| matches!(section.kind.as_str(), "unit" | "stack"))
-    {
+    let session = Evaluation::new(probe, dir.clone(), dir, values);
+    let layer = autoinclude::merge(
+        &session,
+        session.evaluate(&path, &real),
+        patch,
+        autoinclude::STACK_FILE,
+    );
+    let components =
+        layer.sections.iter().filter(|it| matches!(it.kind.as_str(), "unit" | "stack"));
+    for section in components.filter(|section| section.may_be("enabled", true, true)) {
         let at = &section.at;
-        let parent = if section.may_be("no_dot_terragrunt_stack", false, false) {
-            dir.child(STACK_DIR)
-        } else {
-            dir.clone()
-        };
-        let generated =
-            section.get("path").and_then(Value::as_str).and_then(|path| parent.join(path));
+        let generated = generated_dir(section, dir);
         let Some(generated) = generated.filter(|_| probe.budget.spend(200).is_ok()) else {
             probe.report(unknown_edges(
                 format!(
@@ -75,9 +86,12 @@ fn expand(probe: &Probe, dir: &RepoPath, values: &Value, stack: &mut Stack) {
             continue;
         };
         let source = section.get("source").unwrap_or(&Value::Unknown);
-        let mut sources = module_dirs(probe, source, dir, at, is_local_source).0;
-        if !sources.iter().any(|source| probe.exists(source, Some(at))) {
-            sources = module_dirs(probe, source, &real.dir(), at, is_local_source).0;
+        let mut sources = Vec::new();
+        for base in [dir, &real.dir(), &at.path.dir()] {
+            sources = source_dirs(probe, source, base, at).0;
+            if sources.iter().any(|source| probe.exists(source, Some(at))) {
+                break;
+            }
         }
         stack.templates.extend(sources.iter().cloned());
         // Only one alternative is mounted, and the files of the others still count.
@@ -89,14 +103,17 @@ fn expand(probe: &Probe, dir: &RepoPath, values: &Value, stack: &mut Stack) {
             .map(|source| Mount { generated: generated.clone(), source });
         let mounts = mount.map_or_else(Vec::new, |mount| [probe.mounts, &[mount]].concat());
         if section.kind == "unit" {
-            let both = Value::list([source.clone(), values.clone()]);
+            let patched = section.autoinclude.iter().map(|it| it.contents.clone());
+            let given = Value::list([source.clone(), values.clone()].into_iter().chain(patched));
             let fingerprint =
-                is_known(&both, probe).then(|| FxBuildHasher.hash_one(format!("{both:?}")));
+                is_known(&given, probe).then(|| FxBuildHasher.hash_one(format!("{given:?}")));
             stack.units.push(Generated {
                 dir: generated,
                 at: at.clone(),
+                labels: vec![section.label.to_string()],
                 mounts,
                 values,
+                autoinclude: section.autoinclude.clone(),
                 fingerprint,
             });
         } else if mounts.is_empty() {
@@ -104,16 +121,29 @@ fn expand(probe: &Probe, dir: &RepoPath, values: &Value, stack: &mut Stack) {
             stack.units.push(Generated {
                 dir: generated,
                 at: at.clone(),
+                labels: vec![section.label.to_string()],
                 mounts,
                 values,
+                autoinclude: None,
                 fingerprint: None,
             });
         } else {
             let nested = Probe::new(probe.context, probe.budget, &mounts);
-            expand(&nested, &generated, &values, stack);
+            let first = stack.units.len();
+            expand(&nested, &generated, &values, section.autoinclude.as_deref(), stack);
             probe.replay(&nested.finish());
+            for unit in &mut stack.units[first..] {
+                unit.labels.insert(0, section.label.to_string());
+            }
         }
     }
+}
+
+/// Where the stack in `dir` puts the `unit` or `stack` of `section`.
+pub fn generated_dir(section: &Section, dir: &RepoPath) -> Option<RepoPath> {
+    let is_hidden = section.may_be("no_dot_terragrunt_stack", false, false);
+    let parent = if is_hidden { dir.child(STACK_DIR) } else { dir.clone() };
+    parent.join(section.get("path")?.as_str()?)
 }
 
 fn is_known(value: &Value, probe: &Probe) -> bool {

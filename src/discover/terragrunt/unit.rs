@@ -7,23 +7,43 @@ use super::dependencies::dependencies;
 use super::generated::{generated_files, generated_values};
 use super::layer::{Layer, Section};
 use super::scope::Evaluation;
+use super::stack::Generated;
+use super::{autoinclude, exclusion, programs};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::discover::candidate::{Candidate, Evidence};
 use crate::discover::layout::{LOCK_FILE, TERRAGRUNT_FILES};
-use crate::discover::reading::{Probe, record_paths};
+use crate::discover::reading::{CHECKOUT, Probe, record_paths};
 use crate::discover::state::Backend;
 use crate::discover::terraform::{
-    Module, VariableSources, auto_var_files, load_module, missing_module, module_dirs,
-    read_var_file,
+    Module, OutputUse, UseKind, VariableSources, auto_var_files, load_module, missing_module,
+    module_dirs, read_var_file,
 };
 use crate::hcl::syntax::Expr;
 use crate::hcl::{JsonKind, Value};
-use crate::model::{Engine, InputRole, Location, RepoPath, Wrapper};
+use crate::model::{InputRole, Location, RepoPath, Wrapper};
 
 /// Terragrunt takes a source for a path unless it starts like a host.
-pub fn is_local_source(text: &str) -> bool {
+fn is_local_source(text: &str) -> bool {
     let first = text.split('/').next().unwrap_or_default();
     text.starts_with('.') || !first.contains(['.', ':', '@'])
+}
+
+/// As [`module_dirs`]. Terragrunt copies a local source as it is, whatever `?ref=` follows it.
+pub fn source_dirs(
+    probe: &Probe,
+    source: &Value,
+    base: &RepoPath,
+    at: &Location,
+) -> (Vec<RepoPath>, bool) {
+    let without_query =
+        |source: &Value| match source.to_text().as_deref().and_then(|it| it.split_once('?')) {
+            Some((path, _)) if path.starts_with('.') || path.starts_with(CHECKOUT) => {
+                Value::text(path)
+            }
+            _ => source.clone(),
+        };
+    let source = Value::one_of(source.alternatives().iter().map(without_query));
+    module_dirs(probe, &source, base, at, is_local_source)
 }
 
 /// The `values` beside a file that no stack generates; `None` when it needs some and has none.
@@ -47,8 +67,8 @@ pub fn read_values(probe: &Probe, dir: &RepoPath, file: &RepoPath) -> Option<Val
     (!needs_values).then_some(Value::Unknown)
 }
 
-/// Fills in `candidate` from the configuration in its directory. `values` come from its stack.
-pub fn examine(probe: &Probe, candidate: &mut Candidate, values: Option<&Value>) {
+/// Fills in `candidate` from the configuration in its directory. A stack may have generated it.
+pub fn examine(probe: &Probe, candidate: &mut Candidate, from_stack: Option<&Generated>) {
     let dir = candidate.unit.dir.clone();
     candidate.unit.wrapper = Wrapper::Terragrunt;
     candidate.unit.module = None;
@@ -62,22 +82,21 @@ pub fn examine(probe: &Probe, candidate: &mut Candidate, values: Option<&Value>)
         ))
     });
     let Some((real, path)) = found else { return };
-    let Some(values) = values.cloned().or_else(|| read_values(probe, &dir, &path)) else { return };
-    let layer = Evaluation::new(probe, dir.clone(), &dir, &values).evaluate(&path, &real);
+    let values = from_stack.map(|generated| generated.values.clone());
+    let Some(values) = values.or_else(|| read_values(probe, &dir, &path)) else { return };
+    let session = Evaluation::new(probe, dir.clone(), &dir, &values);
+    let patch = from_stack.and_then(|generated| generated.autoinclude.as_deref());
+    let layer =
+        autoinclude::merge(&session, session.evaluate(&path, &real), patch, autoinclude::UNIT_FILE);
 
     if probe.mounts.is_empty() {
         candidate.unit.declared_at = Location::new(&path, 1);
     }
     candidate.included.clone_from(&layer.included);
     candidate.dependencies = dependencies(probe, &layer, &dir);
-    candidate.is_excluded |= is_excluded(&layer);
-    let binary = layer
-        .attributes
-        .get("terraform_binary")
-        .and_then(Value::as_str)
-        .and_then(|path| path.rsplit('/').next());
-    let engine =
-        [Engine::Terraform, Engine::Tofu].into_iter().find(|engine| binary == Some(engine.name()));
+    exclusion::note_own(candidate, &layer, !session.features.borrow().is_empty());
+    let engine = programs::note_binary(probe, &layer, &mut candidate.unit);
+    candidate.unit.terragrunt.is_read_from_state = is_read_from_state(&layer);
 
     let own = load_module(probe, &real_dir);
     probe.replay(&own.log);
@@ -140,26 +159,32 @@ pub fn examine(probe: &Probe, candidate: &mut Candidate, values: Option<&Value>)
         }
         candidate.set_state(probe, backend);
     }
+    programs::note_constraints(&layer, &mut candidate.unit);
     if candidate.unit.has_unseen_code
-        && let Some((inputs, at)) = layer.attributes.get("inputs").zip(layer.inputs_at.as_ref())
+        && let Some((inputs, at)) =
+            layer.attributes.get("inputs").zip(layer.attribute_places.get("inputs"))
     {
         // Code that cannot be seen may read any path that it is given.
         record_paths(probe, inputs, "inputs", &[&dir], at);
     }
 }
 
-fn is_excluded(layer: &Layer) -> bool {
-    let covers_plan =
-        |action: &Value| matches!(action.as_str(), Some("all" | "all_except_output" | "plan"));
-    let excludes = |section: &Section| {
-        !section.may_be("if", false, false)
-            && section
-                .get("actions")
-                .and_then(Value::as_items)
-                .is_some_and(|actions| actions.iter().any(covers_plan))
+/// To read a unit's outputs, Terragrunt runs the whole unit unless it has `remote_state`, and that
+/// block and `terraform` do without any dependency's outputs.
+fn is_read_from_state(layer: &Layer) -> bool {
+    let may_use_outputs = |section: &Section| {
+        let mut values = section.fields.values().flat_map(|it| it.children().chain([it]));
+        let is_in_its_file = |(path, used): &(RepoPath, OutputUse)| {
+            used.kind == UseKind::Dependency && *path == section.at.path
+        };
+        values.any(Value::is_uncertain) && layer.uses.iter().any(is_in_its_file)
     };
-    layer.attributes.get("skip") == Some(&Value::Bool(true))
-        || layer.section("exclude").is_some_and(excludes)
+    let mut needed = ["remote_state", "terraform", "extra_arguments"]
+        .into_iter()
+        .flat_map(|it| layer.sections(it));
+    let is_allowed =
+        |section: &Section| !section.may_be("disable_dependency_optimization", false, true);
+    layer.section("remote_state").is_some_and(is_allowed) && !needed.any(may_use_outputs)
 }
 
 /// The local directories that `source` may name, and whether it may name remote code.
@@ -169,7 +194,7 @@ fn sources(probe: &Probe, terraform: Option<&Section>, dir: &RepoPath) -> (Vec<R
     else {
         return (Vec::new(), false);
     };
-    let (mut dirs, may_be_remote) = module_dirs(probe, source, dir, at, is_local_source);
+    let (mut dirs, may_be_remote) = source_dirs(probe, source, dir, at);
     for missing in dirs.iter_mut().filter(|dir| !probe.context.tree.exists(dir)) {
         // If `infra` was once a repository of its own, `/modules/vpc` is at `infra/modules/vpc`.
         let mut moved =

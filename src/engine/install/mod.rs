@@ -6,7 +6,7 @@ mod release;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
@@ -67,15 +67,21 @@ fn allows(wanted: &str, version: &str) -> bool {
     wanted.is_empty() || is_series || satisfies(version, wanted) == Some(true)
 }
 
+/// What `program --version` prints. It is asked once.
+pub fn version_text(program: &Path) -> Option<String> {
+    static ASKED: Mutex<BTreeMap<PathBuf, Option<String>>> = Mutex::new(BTreeMap::new());
+
+    let ask = || {
+        let mut command = super::process::command(program);
+        command.arg("--version").env("CHECKPOINT_DISABLE", "1").stdin(Stdio::null());
+        Some(String::from_utf8_lossy(&command.output().ok()?.stdout).into_owned())
+    };
+    let mut asked = ASKED.lock().unwrap_or_else(PoisonError::into_inner);
+    asked.entry(program.to_owned()).or_insert_with(ask).clone()
+}
+
 fn version_of(program: &Path) -> Option<String> {
-    let mut command = Command::new(program);
-    let output = command
-        .arg("--version")
-        .env("CHECKPOINT_DISABLE", "1")
-        .stdin(Stdio::null())
-        .output()
-        .ok()?;
-    let text = String::from_utf8_lossy(&output.stdout);
+    let text = version_text(program)?;
     let mut words =
         text.lines().next()?.split_whitespace().map(|word| word.trim_start_matches('v'));
     words.find(|word| is_exact(word)).map(str::to_owned)
@@ -90,20 +96,26 @@ fn is_exact(version: &str) -> bool {
 }
 
 fn install(publisher: &Publisher, wanted: &str, store: &Path) -> Result<PathBuf> {
-    let version = match wanted.trim_start_matches(['=', ' ', 'v']) {
-        exact if is_exact(exact) => exact.to_owned(),
-        _ => {
-            let releases =
-                publisher.versions()?.into_iter().filter(|it| is_exact(it) && !it.contains('-'));
-            releases
-                .filter(|it| allows(wanted, it))
-                .max_by(|a, b| order(a, b))
-                .context("no release has such a version")?
+    let fetch = |version: &str| {
+        let path = store.join(publisher.program).join(version).join(publisher.file_name());
+        if !path.exists() {
+            publisher.download(version, &path)?;
         }
+        anyhow::Ok(path)
     };
-    let path = store.join(publisher.program).join(&version).join(publisher.file_name());
-    if !path.exists() {
-        publisher.download(&version, &path)?;
+    let exact = wanted.trim_start_matches(['=', ' ', 'v']);
+    if is_exact(exact) {
+        return fetch(exact);
     }
-    Ok(path)
+    let mut releases = publisher.versions()?;
+    releases.retain(|it| is_exact(it) && !it.contains('-') && allows(wanted, it));
+    releases.sort_by(|a, b| order(a, b));
+    let newest = releases.pop().context("no release has such a version")?;
+    match (fetch(&newest), releases.pop()) {
+        // A release is tagged some time before its files are there.
+        (Err(error), Some(previous)) if error.to_string().contains("404 Not Found") => {
+            fetch(&previous)
+        }
+        (fetched, _) => fetched,
+    }
 }

@@ -3,7 +3,7 @@
 use std::env;
 use std::io::Write;
 use std::path::PathBuf;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output};
 
 use anyhow::{Context, Result, ensure};
 use fs_err as fs;
@@ -12,7 +12,8 @@ use serde_json::Value;
 use crate::engine::job::{self, JobFile, ShimJob, ShimUnit};
 use crate::engine::overlay::{self, Overlay};
 use crate::engine::providers::PrivateCache;
-use crate::engine::{DATA_DIR, LOCK_FILE, WORKSPACES_DIR, signals, trace};
+use crate::engine::{DATA_DIR, LOCK_FILE, WORKSPACES_DIR, arguments, signals, trace};
+use crate::system;
 
 pub struct Call<'a> {
     pub job: &'a ShimJob,
@@ -35,8 +36,34 @@ impl Call<'_> {
 
     /// Runs with stdout passed on, and returns the exit code.
     pub fn run(&self, command: &mut Command) -> Result<u8> {
-        let output = self.capture(command.stdout(Stdio::inherit()))?;
-        self.pass_on(&output)
+        self.run_and(command, |_| {})
+    }
+
+    /// As [`Self::run`], and calls `meanwhile` once the engine has started.
+    pub fn run_and(&self, command: &mut Command, meanwhile: impl FnOnce(&mut Child)) -> Result<u8> {
+        ensure!(!signals::interrupted(), "interrupted");
+        trace::command(command);
+        // Through a file, so that no amount of it fills the memory.
+        let mut errors = tempfile::NamedTempFile::new_in(&self.job.private)?;
+        let status = command.stderr(errors.reopen()?).spawn().and_then(|mut child| {
+            meanwhile(&mut child);
+            child.wait()
+        });
+        let status =
+            status.with_context(|| format!("cannot run {}", self.place.program.display()))?;
+        let _ = std::io::copy(&mut errors, &mut std::io::stderr());
+        if status.code().is_none_or(|code| code == 1) {
+            errors.persist(self.job.path(JobFile::Errors))?;
+        }
+        Ok(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1))
+    }
+
+    /// The flags that the engine will see: those of `TF_CLI_ARGS`, and then the call's own.
+    pub fn all_flags(&self) -> Vec<String> {
+        let command = self.args.first().map_or("", String::as_str);
+        let lines = ["TF_CLI_ARGS", &format!("TF_CLI_ARGS_{command}")].map(system::variable);
+        let words = lines.iter().flatten().filter_map(|line| shlex::split(line)).flatten();
+        arguments::flags(&words.chain(self.args.clone()).collect::<Vec<_>>())
     }
 
     /// Runs the call as it is, on the shim's own input and output.
@@ -61,37 +88,6 @@ impl Call<'_> {
         echo(&output.stdout);
         echo_error(&output.stderr);
         Ok(output.status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1))
-    }
-
-    /// Plans, and writes the plan's JSON. `adjust` may move the engine to another directory.
-    pub fn plan_and_show(&self, adjust: impl Fn(&mut Command)) -> Result<u8> {
-        let mut plan = self.engine(&self.args);
-        adjust(&mut plan);
-        // A user's `-detailed-exitcode` gives 2 for a plan with changes.
-        let code = self.run(&mut plan).map(|code| if code == 2 { 0 } else { code })?;
-        let plan_file = self.job.path(JobFile::Plan);
-        if !plan_file.exists() {
-            return Ok(code);
-        }
-        // OpenTofu's encrypted plan is no archive, and keeps its state to itself.
-        if let Ok(mut archive) = zip::ZipArchive::new(fs::File::open(&plan_file)?)
-            && let Ok(mut state) = archive.by_name("tfstate-prev")
-        {
-            std::io::copy(&mut state, &mut fs::File::create(self.job.path(JobFile::StoredState))?)?;
-        }
-        // Even a failed plan tells which values are secret.
-        let mut show = self.engine(&["show", "-json"]);
-        adjust(&mut show);
-        let json = self.job.path(JobFile::PlanJson);
-        let shown =
-            self.capture(show.arg(&plan_file).stdout(fs::File::create(&json)?.into_file()))?;
-        if !shown.status.success() {
-            fs::remove_file(json)?;
-            if code == 0 {
-                return self.pass_on(&shown);
-            }
-        }
-        Ok(code)
     }
 
     /// Gives up on a preview.

@@ -38,13 +38,19 @@ pub fn read_modules(root: &Path, records: &[Value]) -> (Vec<PathBuf>, Vec<Module
         }
     }
     let modules = keys.into_iter().map(|(dir, keys)| {
-        let files = overlay::entries(&dir).filter_map(|path| {
-            let name = path.file_name()?.to_str().filter(|name| is_code(name))?;
-            Some((name.to_owned(), decode_text(&fs::read(&path).ok()?).into_owned()))
-        });
-        (dir, Module { keys, files: files.collect() })
+        let files = read_code(&dir);
+        (dir, Module { keys, files })
     });
     modules.unzip()
+}
+
+/// The text of each file of code in `dir`, by name.
+pub fn read_code(dir: &Path) -> BTreeMap<String, String> {
+    let files = overlay::entries(dir).filter_map(|path| {
+        let name = path.file_name()?.to_str().filter(|name| is_code(name))?;
+        Some((name.to_owned(), decode_text(&fs::read(&path).ok()?).into_owned()))
+    });
+    files.collect()
 }
 
 fn without_dots(path: &Path) -> PathBuf {

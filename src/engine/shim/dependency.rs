@@ -8,7 +8,9 @@ use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
 use super::call::{Call, echo};
-use crate::engine::job::ShimUnit;
+use super::workspace;
+use crate::engine::document::json_range;
+use crate::engine::job::{ShimUnit, outside_cache};
 use crate::preview::Preview;
 use crate::preview::stand_in::Style;
 use crate::system::files::write_whole;
@@ -17,7 +19,7 @@ pub fn init(call: &Call) -> Result<u8> {
     if call.job.cached_outputs(call.place).exists() {
         return Ok(0);
     }
-    call.init(&call.place.init_args)
+    workspace::init(call)
 }
 
 /// `place` is `None` for a dependency that is no known unit.
@@ -25,6 +27,7 @@ pub fn outputs(call: &Call, place: Option<&ShimUnit>) -> Result<u8> {
     let memory = place.map(|place| call.job.cached_outputs(place));
     let outputs = match memory.as_ref().and_then(|memory| fs::read(memory).ok()) {
         Some(outputs) => outputs,
+        None if place.is_some() && workspace::is_new(call) => b"{}".to_vec(),
         None => {
             let output = call.capture(&mut call.engine(&call.args))?;
             if !output.status.success() {
@@ -36,24 +39,24 @@ pub fn outputs(call: &Call, place: Option<&ShimUnit>) -> Result<u8> {
             output.stdout
         }
     };
-    let dir = place.map_or(&call.dir, |place| &place.dir);
+    let dir = outside_cache(&call.dir);
     let real = parse(&outputs)?;
     let mut given = real.clone();
     if let Some(preview) = &call.job.preview {
         overlay_planned(call, preview, place, &mut given)?;
     }
     let (unit, names) = (place.map(|place| place.id.as_str()), given.keys().collect::<Vec<_>>());
-    let record = json!({ "unit": unit, "real": real, "given": names });
-    write_whole(&call.job.dependency_file(dir), record.to_string().as_bytes(), None)?;
+    let record = json!({ "unit": unit, "dir": dir, "real": real, "given": names });
+    // Dependencies may share a `download_dir`, so only the whole path tells unknown ones apart.
+    let file = call.job.dependency_file(place.map_or(&call.dir, |place| &place.dir));
+    write_whole(&file, record.to_string().as_bytes(), None)?;
     echo(&serde_json::to_vec(&given)?);
     Ok(0)
 }
 
-/// The engine may print a warning about its own configuration first.
 fn parse(outputs: &[u8]) -> Result<Map<String, Value>> {
-    let start = outputs.iter().position(|byte| *byte == b'{').unwrap_or(0);
-    let first = serde_json::Deserializer::from_slice(&outputs[start..]).into_iter().next();
-    first.and_then(Result::ok).context("`output -json` printed no JSON object")
+    let json = json_range(outputs).and_then(|range| serde_json::from_slice(&outputs[range]).ok());
+    json.context("`output -json` printed no JSON object")
 }
 
 fn overlay_planned(

@@ -1,13 +1,18 @@
 //! This program under an engine's name. It runs the real engine, and does what only something in
 //! the engine's own directory and environment can.
 
+mod apply;
 mod cache;
 mod call;
 mod code;
 mod dependency;
 mod inputs;
+mod planning;
+mod remote;
+mod rescue;
 mod scratch;
 mod unit;
+mod workspace;
 
 use std::env;
 use std::path::Path;
@@ -51,14 +56,14 @@ fn serve(job_file: &Path) -> Result<u8> {
     let names_our_plan = call.args.iter().any(|arg| arg.ends_with(&plan_file));
     match call.args.first().map(String::as_str) {
         Some("plan") if names_our_plan => unit::plan(&call),
-        Some("apply") if names_our_plan => unit::apply(&call),
+        Some("apply") if names_our_plan => apply::apply(&call),
         Some("init") if place.is_none() => call.init(&[]),
         Some("init") if is_own => unit::init(&call),
         Some("init") => dependency::init(&call),
         Some("output") if call.args[1..] == ["-json"] && (place.is_none() || !is_own) => {
             dependency::outputs(&call, place)
         }
-        Some("-version") if call.args.len() == 1 => cache::version(&call),
+        Some("-version" | "--version") if call.args.len() == 1 => cache::version(&call),
         _ if job.is_interactive && is_own => call.attach(),
         _ => call.run(&mut call.engine(&call.args)),
     }

@@ -1,4 +1,4 @@
-//! Plans a preview in a scratch view of the initialised unit.
+//! Plans a preview, or a new workspace, in a scratch view of the initialised unit.
 
 use std::path::{Path, PathBuf};
 
@@ -7,10 +7,11 @@ use fs_err as fs;
 use serde_json::json;
 
 use super::call::Call;
-use super::code;
 use super::inputs::EngineInputs;
+use super::{code, planning, unit, workspace};
 use crate::engine::job::JobFile;
 use crate::engine::overlay::{self, Overlay};
+use crate::engine::view::View;
 use crate::preview::{self, Preview, Setting, stand_in};
 
 const EMPTY_STATE: &str = r#"{"version":4,"terraform_version":"1.0.0","serial":1,"lineage":"tfripple","outputs":{},"resources":[]}"#;
@@ -37,9 +38,7 @@ fn plan_in_view(call: &Call, preview: &Preview, given: &EngineInputs) -> Result<
     let mut records = code::module_records(call);
     let (dirs, modules) = code::read_modules(&call.dir, &records);
 
-    // Terragrunt tries a plan again after some errors.
-    let (top, empty_state) = (call.job.path(JobFile::View), call.job.private.join("empty.tfstate"));
-    let _ = fs::remove_dir_all(&top);
+    let (top, empty_state) = (&call.job.view, call.job.private.join("empty.tfstate"));
     fs::write(&empty_state, EMPTY_STATE)?;
     let setting = Setting {
         engine: call.job.engine,
@@ -56,10 +55,10 @@ fn plan_in_view(call: &Call, preview: &Preview, given: &EngineInputs) -> Result<
         call.job.note_previewed(id.as_str())?;
     }
 
-    let mut view = Overlay::new(top.clone());
+    let mirror_of = Overlay::new(top.clone());
     for record in &mut records {
         let dir = record["Dir"].as_str().map(Path::new).filter(|dir| dir.is_absolute());
-        if let Some(mirror) = dir.map(|dir| view.mirror(dir)) {
+        if let Some(mirror) = dir.map(|dir| mirror_of.mirror(dir)) {
             record["Dir"] = mirror.to_string_lossy().into();
         }
     }
@@ -67,27 +66,35 @@ fn plan_in_view(call: &Call, preview: &Preview, given: &EngineInputs) -> Result<
     records.extend(
         added.map(|name| json!({ "Key": name, "Source": format!("./{name}"), "Dir": name })),
     );
-    let manifest = json!({ "Modules": records }).to_string();
-    let mut build = || -> std::io::Result<PathBuf> {
-        for (module, name, text) in &rewritten.files {
-            view.write(&dirs[*module].join(name), text.as_bytes())?;
+    let edited = rewritten.files.into_iter();
+    let mut files: Vec<_> =
+        edited.map(|(module, name, text)| (dirs[module].join(name), text.into_bytes())).collect();
+    files.push((manifest_file, json!({ "Modules": records }).to_string().into_bytes()));
+    if workspace::is_new(call) {
+        files.extend(workspace::empty_backend(call)?);
+    }
+    let build = || -> std::io::Result<(PathBuf, View)> {
+        let mut view = View::open(top)?;
+        for (path, contents) in &files {
+            // A private data directory has an absolute path, which leads past the view.
+            if path.starts_with(&call.job.private) {
+                fs::create_dir_all(path.parent().unwrap_or(path))?;
+                fs::write(path, contents)?;
+            } else {
+                view.write(path, contents)?;
+            }
         }
-        if manifest_file.starts_with(&call.job.private) {
-            fs::create_dir_all(manifest_file.parent().unwrap_or(&manifest_file))?;
-            fs::write(&manifest_file, &manifest)?;
-        } else {
-            view.write(&manifest_file, manifest.as_bytes())?;
-        }
-        view.open(&call.dir)
+        Ok((view.enter(&call.dir)?, view))
     };
-    let dir = match build() {
-        Ok(dir) => dir,
+    let (dir, view) = match build() {
+        Ok(built) => built,
         Err(error) => return call.refuse(&format!("its scratch copy cannot be made: {error}")),
     };
 
-    let code = call.plan_and_show(|command| {
+    let code = planning::plan_and_show(call, &unit::variable_flags(call), |command| {
         command.current_dir(&dir).env("PWD", &dir).envs(rewritten.environment.iter().cloned());
     })?;
+    view.close().context("cannot clear the scratch copy")?;
     let json = call.job.path(JobFile::PlanJson);
     if code == 0 && stand_in::occurs_in(&fs::read_to_string(&json).context("there is no plan")?) {
         return call.refuse("Terragrunt passes an unknown value by a way that cannot carry one");

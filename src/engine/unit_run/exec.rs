@@ -3,12 +3,14 @@
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::UnitRun;
-use crate::app::ports::Stop;
+use super::step::INIT;
+use crate::app::ports::{Stop, Watcher};
 use crate::engine::{arguments, process};
 
 impl UnitRun<'_> {
     /// Runs `setup`, `init` and then `words`, and returns the engine's exit code.
-    pub fn exec(&mut self, words: &[String]) -> Result<u8> {
+    pub fn exec(&mut self, words: &[String], watcher: Watcher) -> Result<u8> {
+        self.claim(watcher).map_err(|stop| as_error("taking its directory", stop))?;
         if let Some(mut command) = self.setup_command()? {
             let name = &self.unit.setup[0];
             // What the engine prints may be piped on, so the program's own output stays out of it.
@@ -18,11 +20,11 @@ impl UnitRun<'_> {
             self.take_setup_variables()?;
         }
         let name = words.first().map_or("", String::as_str);
+        self.resolve_binary(watcher)
+            .map_err(|stop| as_error("finding `terraform_binary`", stop))?;
         if name != "init" {
-            self.step(&["init", "-input=false", "-no-color"], None).map_err(|stop| match stop {
-                Stop::Failed(text) => anyhow!("`init` failed:\n{}", text.trim()),
-                _ => anyhow!("interrupted"),
-            })?;
+            let inited = self.supervise(&mut self.command(&INIT)?, watcher, || {});
+            inited.map_err(|stop| as_error("`init`", stop))?;
         }
         let dir = &self.job.own.dir;
         self.session.work_tree().mark_applied(dir);
@@ -34,5 +36,12 @@ impl UnitRun<'_> {
         let words = arguments::with_variables(words, self.job.engine, variables);
         let mut command = self.command(&words.iter().map(String::as_str).collect::<Vec<_>>())?;
         process::attach(&mut command).context("cannot start the engine")
+    }
+}
+
+fn as_error(doing: &str, stop: Stop) -> anyhow::Error {
+    match stop {
+        Stop::Failed(text) => anyhow!("{doing} failed:\n{}", text.trim()),
+        _ => anyhow!("interrupted"),
     }
 }

@@ -1,17 +1,21 @@
 //! A unit's run as the use cases see it: what its job files hold, with the same paths everywhere.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 
 use super::UnitRun;
 use super::paths::Paths;
 use super::step::read_text;
-use crate::app::ports::{ApplyOutcome, Dependency, EngineRun, PlanOutcome, Stop};
+use crate::app::ports::{
+    ApplyOutcome, Dependency, EngineRun, LastWrite, PlanOutcome, Stop, Watcher,
+};
+use crate::engine::document::json_in;
 use crate::engine::job::JobFile;
-use crate::engine::{overlay, setup};
-use crate::model::{UnitId, is_variant_name};
+use crate::engine::{log, overlay, setup};
+use crate::model::{RepoPath, UnitId, is_variant_name};
 use crate::plan::{self, RunFacts};
 use crate::rollout::RunEvidence;
 use crate::system;
@@ -21,17 +25,20 @@ impl EngineRun for UnitRun<'_> {
         self.job.engine.name()
     }
 
-    fn plan(&mut self) -> PlanOutcome {
-        let mut outcome = PlanOutcome { stop: self.run_plan().err(), ..PlanOutcome::default() };
+    fn plan(&mut self, watcher: Watcher) -> PlanOutcome {
+        let stop = self.run_plan(watcher).err();
+        let mut outcome = PlanOutcome { stop, ..self.known_so_far() };
         if let Err(error) = self.read_plan(&mut outcome) {
             outcome.stop.get_or_insert(error.into());
         }
+        let workspace = self.job.cached_workspace(&self.job.own);
         PlanOutcome {
             stop: outcome.stop.take().map(|stop| self.normalised(stop)),
+            excluded: self.excluded,
+            is_new_workspace: workspace.metadata().is_ok_and(|record| record.len() > 0),
             previewed: self.previewed(),
             lock_before_init: self.lock_before_init(),
             lock_after_init: self.text_of(JobFile::LockAfterInit),
-            secrets: setup::secrets(&self.setup_file()),
             evidence: self.evidence(),
             ..outcome
         }
@@ -41,16 +48,25 @@ impl EngineRun for UnitRun<'_> {
         self.run_policy(program, args).map_err(|stop| self.normalised(stop))
     }
 
-    fn apply(&self) -> ApplyOutcome {
-        let stop = self.run_apply().err().map(|stop| self.normalised(stop));
-        let outputs = from_first_brace(self.text_of(JobFile::OutputsAfterApply));
-        let state = from_first_brace(self.text_of(JobFile::StateAfterApply));
-        let normalise = |json| self.paths().normalise(json);
-        ApplyOutcome { stop, outputs: outputs.map(normalise), state: state.map(normalise) }
+    fn apply(&self, watcher: Watcher) -> ApplyOutcome {
+        let stop = self.run_apply(watcher).err().map(|stop| self.normalised(stop));
+        let json_of = |file| Some(self.paths().normalise(json_in(self.text_of(file))?));
+        let mut last_write = serde_json::from_str(&self.text_of(JobFile::LastWrite));
+        if let Ok(LastWrite::Failed { kept_at: Some(path) }) = &mut last_write {
+            let inside = Path::new(path).strip_prefix(&self.session.root);
+            *path = inside.map_or_else(|_| path.clone(), |inside| inside.display().to_string());
+        }
+        ApplyOutcome {
+            log: self.read_log(&self.job.path(JobFile::ApplyLog)),
+            last_write: last_write.unwrap_or_default(),
+            stop,
+            outputs: json_of(JobFile::OutputsAfterApply),
+            state: json_of(JobFile::StateAfterApply),
+        }
     }
 
     fn log(&self) -> String {
-        self.paths().normalise(self.text_of(JobFile::Log))
+        self.read_log(&self.job.path(JobFile::Log))
     }
 
     fn take_trace(&self) -> String {
@@ -71,23 +87,51 @@ impl UnitRun<'_> {
         self.text_of(JobFile::Previewed).lines().map(UnitId::from).collect()
     }
 
-    /// Fills in the dependencies, the JSON and the version. A dependency's record that cannot be
-    /// read fails the plan, since it may be the one that tells of a mock.
-    fn read_plan(&self, outcome: &mut PlanOutcome) -> Result<()> {
-        for path in overlay::entries(&self.job.path(JobFile::Dependencies)) {
-            let record: Dependency = serde_json::from_slice(&fs_err::read(&path)?)
-                .context("the record of a dependency's outputs is damaged; run again")?;
-            outcome.dependencies.push(record);
+    pub(super) fn read_log(&self, file: &Path) -> String {
+        self.paths().normalise(log::read(file, 0))
+    }
+
+    /// What tells of secrets before the plan's JSON does.
+    pub(super) fn known_so_far(&self) -> PlanOutcome {
+        PlanOutcome {
+            secrets: setup::secrets(&self.setup_file()),
+            code: serde_json::from_str(&self.text_of(JobFile::CodeFacts)).unwrap_or_default(),
+            dependencies: self.dependencies().flatten().collect(),
+            ..PlanOutcome::default()
         }
-        outcome.code = serde_json::from_str(&self.text_of(JobFile::CodeFacts)).unwrap_or_default();
-        outcome.stored_state = from_first_brace(self.text_of(JobFile::StoredState));
+    }
+
+    fn dependencies(&self) -> impl Iterator<Item = Result<Dependency>> {
+        overlay::entries(&self.job.path(JobFile::Dependencies)).map(|path| {
+            let record: Value = serde_json::from_slice(&fs_err::read(path)?)?;
+            let dir = Path::new(record["dir"].as_str().unwrap_or_default());
+            let dir = dir.strip_prefix(&self.root).ok();
+            let dir = dir.and_then(|dir| RepoPath::new(&dir.to_string_lossy().replace('\\', "/")));
+            Ok(Dependency { dir, ..serde_json::from_str(&record.to_string())? })
+        })
+    }
+
+    /// Fills in the JSON and the version. A dependency's record that cannot be read fails the plan,
+    /// since it may be the one that tells of a mock.
+    fn read_plan(&self, outcome: &mut PlanOutcome) -> Result<()> {
+        let records = overlay::entries(&self.job.path(JobFile::Dependencies)).count();
+        ensure!(
+            records == outcome.dependencies.len(),
+            "the record of a dependency's outputs is damaged; run again"
+        );
+        outcome.stored_state = json_in(self.text_of(JobFile::StoredState));
         let Some(file) = self.plan_json() else { return Ok(()) };
         plan::check_size(fs_err::metadata(&file)?.len())
             .context("cannot read the engine's plan")?;
         let text = fs_err::read_to_string(&file)?;
-        let json = from_first_brace(text).unwrap_or_default();
+        let printed = text.trim_end().len();
+        let json = json_in(text).unwrap_or_default();
+        if json.len() != printed {
+            // The policy and the apply read the file too.
+            fs_err::write(&file, &json)?;
+        }
         let facts: RunFacts = serde_json::from_str(&json).unwrap_or_default();
-        let view = self.job.path(JobFile::View).display().to_string();
+        let view = self.job.view.display().to_string();
         for file in facts.written_files() {
             let file = self.job.own.dir.join(file.strip_prefix(&view).unwrap_or(file));
             if let Some(file) = file.canonicalize().ok().filter(|it| it.starts_with(&self.root)) {
@@ -134,7 +178,7 @@ impl UnitRun<'_> {
     }
 
     fn paths(&self) -> Paths {
-        Paths::new(&self.root, &self.job.path(JobFile::View))
+        Paths::new(&self.root, &self.job.view)
     }
 
     fn normalised(&self, stop: Stop) -> Stop {
@@ -144,10 +188,4 @@ impl UnitRun<'_> {
             Stop::TimedOut | Stop::Interrupted => stop,
         }
     }
-}
-
-/// The JSON in `text`. The engine may print a warning about its own configuration first.
-fn from_first_brace(mut text: String) -> Option<String> {
-    text.drain(..text.find("{\"").or_else(|| text.find('{'))?);
-    Some(text)
 }

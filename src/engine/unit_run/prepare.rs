@@ -5,16 +5,16 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::UnitRun;
-use crate::app::ports::Stop;
+use crate::app::ports::{Stop, Watcher};
 use crate::engine::job::JobFile;
-use crate::engine::setup;
+use crate::engine::{process, setup};
 use crate::tree::decode_text;
 
 impl UnitRun<'_> {
-    pub(super) fn run_setup(&mut self) -> Result<(), Stop> {
+    pub(super) fn run_setup(&mut self, watcher: Watcher) -> Result<(), Stop> {
         let Some(mut command) = self.setup_command()? else { return Ok(()) };
         let program = &self.unit.setup[0];
-        match self.supervise(&mut command, Some(self.deadline), || {}) {
+        match self.supervise(&mut command, watcher, || {}) {
             Ok(()) => Ok(self.take_setup_variables()?),
             Err(Stop::Failed(text)) => {
                 Err(Stop::Failed(format!("Error: its setup `{program}` failed\n{text}")))
@@ -28,7 +28,7 @@ impl UnitRun<'_> {
         let Some((name, args)) = self.unit.setup.split_first() else { return Ok(None) };
         let (dir, file) = (&self.job.own.dir, self.job.path(JobFile::SetupVariables));
         fs_err::write(&file, "")?;
-        let mut command = Command::new(setup::program(name, &self.root)?);
+        let mut command = process::command(setup::program(name, &self.root)?);
         command.args(args).current_dir(dir).env("PWD", dir).envs(&self.unit.env);
         command.envs(setup::variables(&self.unit, self.phase, &self.root));
         command.env(setup::FILE_VARIABLE, file);

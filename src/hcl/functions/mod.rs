@@ -42,6 +42,10 @@ pub fn call(name: &str, args: &[Value], budget: &Budget) -> Option<Outcome> {
     Some(settle(function(&Args { values: args, budget })))
 }
 
+pub fn exists(name: &str) -> bool {
+    find(name).is_some()
+}
+
 /// `a == b`, which is unknown where the values are.
 pub fn equal(a: &Value, b: &Value, budget: &Budget) -> Outcome {
     settle(compare::equal(a, b, budget).map(arguments::truth))

@@ -159,3 +159,38 @@ fn the_action_offers_every_output_and_its_page_lists_every_input_and_output() {
         assert_eq!(listed, names);
     }
 }
+
+mod with_tools {
+    use super::*;
+
+    #[test]
+    fn an_unsaved_state_is_offered_only_encrypted_and_opens_as_the_manual_says() {
+        let sandbox = Sandbox::new();
+        sandbox.install(&["openssl"]);
+        sandbox.write("old/errored.tfstate", "committed long ago");
+        Ran::of(sandbox.command("touch").args(["-t", "200001010000", "old/errored.tfstate"]))
+            .success();
+        sandbox.write("../tmp/tfripple/started", "");
+        Ran::of(sandbox.command("touch").args(["-t", "200101010000", "../tmp/tfripple/started"]))
+            .success();
+        sandbox.write("my app/errored.prod.tfstate", "a secret");
+
+        script(&sandbox, "rescue", &[]).success().says("only copy is on this runner");
+        assert_eq!(sandbox.read("../outputs"), "");
+
+        let key = ("TFRIPPLE_RESCUE_KEY", "made-up");
+        script(&sandbox, "rescue", &[key]).success();
+        let sealed = std::path::PathBuf::from(&outputs(&sandbox)["path"]);
+        let bytes = fs::read(sealed.join("unsaved-state.tar.enc")).unwrap();
+        assert!(!String::from_utf8_lossy(&bytes).contains("a secret"));
+        let manual = fs::read_to_string(project("docs/engines.md")).unwrap();
+        let open = manual.lines().find(|line| line.starts_with("openssl ")).unwrap();
+        Ran::of(sandbox.command("sh").args(["-c", open]).envs([key]).current_dir(&sealed))
+            .success();
+        assert_eq!(
+            fs::read_to_string(sealed.join("my app/errored.prod.tfstate")).unwrap(),
+            "a secret"
+        );
+        assert!(!sealed.join("old").exists());
+    }
+}

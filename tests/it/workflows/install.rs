@@ -95,6 +95,36 @@ fn each_unit_gets_the_version_that_it_asks_for() {
 }
 
 #[test]
+fn terragrunts_constraints_are_pins_and_no_engine_is_guessed() {
+    let mut sandbox = Sandbox::new();
+    // An engine may be installed beside git.
+    std::os::unix::fs::symlink(which::which("git").unwrap(), sandbox.outside("bin/git")).unwrap();
+    sandbox.set_env("PATH", &sandbox.outside("bin").display().to_string());
+    // The files of the newest release that fits are not there yet.
+    let tags =
+        ["0.85.1", "0.85.2", "1.1.3"].map(|it| format!("{}\trefs/tags/v{it}\n", "1".repeat(40)));
+    sandbox.write("../served/github.com/gruntwork-io/terragrunt/info/refs", tags.concat());
+    for (name, version) in
+        [("terragrunt", "0.85.1"), ("terragrunt", "1.1.3"), ("terraform", "1.5.7")]
+    {
+        publish(&sandbox, name, version);
+    }
+    let pins =
+        "terragrunt_version_constraint = \"~> 0.85.0\"\nterraform_version_constraint = \"1.5.7\"\n";
+    sandbox.write("app/terragrunt.hcl", pins);
+    sandbox.write("app/main.tf", "");
+
+    let (ran, started) = plan(&sandbox, "app");
+    ran.says("nothing says which of them app uses: set `engine`");
+    assert_eq!(started, "terragrunt 0.85.1");
+    assert!(!sandbox.outside("installed/tofu").exists());
+
+    sandbox.write("tfripple.yaml", "engine: terraform\n");
+    plan(&sandbox, "app");
+    assert!(sandbox.outside("installed/terraform/1.5.7").exists());
+}
+
+#[test]
 fn an_engine_with_a_wrong_checksum_is_not_run() {
     let sandbox = Sandbox::new();
     publish(&sandbox, "terraform", "1.5.7");

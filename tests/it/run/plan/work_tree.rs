@@ -52,7 +52,7 @@ mod with_tools {
     fn a_signal_stops_the_engine_and_frees_the_state_lock() {
         for (tool, signal) in [(Tool::Terraform, "-INT"), (Tool::TerragruntTofu, "-TERM")] {
             let sandbox = slow_unit(tool);
-            let mut command = sandbox.tfripple_command(&["plan", "--all"]);
+            let mut command = sandbox.tfripple_command(&["plan", "--all", "--", "-lock=true"]);
             let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
             while !sandbox.outside("started").exists() {
                 assert!(child.try_wait().unwrap().is_none(), "{:?}", sandbox.stored_plans());
