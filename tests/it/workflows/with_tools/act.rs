@@ -140,6 +140,8 @@ impl Hosted {
         for (name, value) in [
             ("GITHUB_API_URL", github.url()),
             ("GITHUB_RUN_ID", run.to_string()),
+            // GitHub sets this, and act does not.
+            ("GITHUB_WORKFLOW_REF", format!("{REPOSITORY}/{}@refs/heads/main", workflow(name))),
             ("TFRIPPLE_BINARY", env!("CARGO_BIN_EXE_tfripple").to_owned()),
             ("TEST_ORIGIN", repo.root().display().to_string()),
             ("TEST_ARTIFACTS", artifacts.display().to_string()),
