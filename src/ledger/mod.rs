@@ -7,6 +7,7 @@
 mod entries;
 mod merges;
 mod runs;
+mod secrets;
 #[cfg(test)]
 mod tests;
 

@@ -36,6 +36,9 @@ impl Ledger {
         let mut closed = Vec::new();
         for step in rollout.steps.iter().filter(|step| step.in_this_run && step.bar.is_none()) {
             let result = progress.result(&step.unit);
+            if let Some(result) = result {
+                self.note_secret_outputs(result);
+            }
             if step.removal.as_ref().is_some_and(|removal| removal.is_put_off) {
                 continue;
             }

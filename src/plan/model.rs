@@ -199,6 +199,12 @@ impl Plan {
         self.outputs.iter().filter(|output| output.action != Action::NoOp)
     }
 
+    /// The outputs that hold a secret and are not declared sensitive.
+    pub fn unmarked_secret_outputs(&self) -> impl Iterator<Item = &String> {
+        let unmarked = self.outputs.iter().filter(|output| !output.sensitive);
+        unmarked.filter(|it| it.before.is_masked() || it.after.is_masked()).map(|it| &it.name)
+    }
+
     pub fn output(&self, name: &str) -> Option<&OutputChange> {
         self.outputs.iter().find(|output| output.name == name)
     }

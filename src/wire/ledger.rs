@@ -3,7 +3,7 @@
 //! It holds data and no sentences. A reader skips the fields that it does not know, and takes a
 //! value that it does not know for the most cautious one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,9 @@ pub struct Ledger {
     pub units: BTreeMap<UnitId, LedgerEntry>,
     /// For each stage, the last commit at which it had nothing outstanding.
     pub stages: BTreeMap<String, String>,
+    /// The outputs that are not declared sensitive, and in which a run found a secret.
+    #[serde(skip_serializing_if = "is_default")]
+    pub secret_outputs: BTreeMap<UnitId, BTreeSet<String>>,
     /// The commits that units still owe, or whose pull request is still to be told. Oldest first.
     pub merges: Vec<Merge>,
     /// Runs start engines before they write here, so a lost run may have left no trace.

@@ -51,7 +51,8 @@ pub fn apply_all(
         runner: runner.for_apply().on_stop(&store_early),
         earlier: earlier.into_iter().map(|result| (result.unit.clone(), result)).collect(),
     };
-    // An upstream that another job applies may have a secret in an unmarked output.
+    // An upstream that another job or run applies may have a secret in an unmarked output.
+    prepared.rollout.ledger.iter().for_each(|ledger| applier.runner.note_ledger(ledger));
     for step in &prepared.rollout.steps {
         for result in step.reviews.iter().chain(progress.result(&step.unit)) {
             applier.runner.note_secret_outputs(result);

@@ -120,7 +120,7 @@ pub fn plan(
     };
     let head = &detection.head;
     let fingerprints = select::fingerprints(&head.tree, &head.discovery, order.iter());
-    let unapplied = Unapplied::read(cx, detection);
+    let unapplied = Unapplied::read(cx, detection, &runner);
     let behind = Behind::find(cx, request.change.base.as_deref(), detection)?;
     let jobs = request.options.jobs;
     Ok(runner::execute(cx, order, &schedule.waits_for, jobs, "planning", |id, done| {

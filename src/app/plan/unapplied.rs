@@ -8,6 +8,7 @@ use anyhow::Result;
 use crate::app::context::Context;
 use crate::app::detect::{self, Detection};
 use crate::app::ledger::Book;
+use crate::app::runner::Runner;
 use crate::diagnostic::some_of;
 use crate::model::{EdgeKind, Unit, UnitId};
 use crate::wire::result::{Status, UnitResult};
@@ -17,19 +18,21 @@ use crate::wire::result::{Status, UnitResult};
 pub struct Unapplied(BTreeMap<UnitId, Vec<u64>>);
 
 impl Unapplied {
-    /// A plan needs no ledger, so one that cannot be read only leaves the notes out.
-    pub fn read(cx: Context, detection: &Detection) -> Self {
-        let read = Self::try_to_read(cx, detection);
+    /// A plan needs no ledger, so one that cannot be read only leaves the notes out. The `runner`
+    /// learns from it which outputs carry a secret.
+    pub fn read(cx: Context, detection: &Detection, runner: &Runner) -> Self {
+        let read = Self::try_to_read(cx, detection, runner);
         read.inspect_err(|error| tracing::debug!("no ledger: {error:#}")).unwrap_or_default()
     }
 
-    fn try_to_read(cx: Context, detection: &Detection) -> Result<Self> {
+    fn try_to_read(cx: Context, detection: &Detection, runner: &Runner) -> Result<Self> {
         let base = detection.base.as_ref().and_then(|base| Some((base, base.commit.as_deref()?)));
         let Some((pull, (base, commit))) = cx.run.pull().zip(base) else {
             return Ok(Self::default());
         };
         let stored = Book::new(cx, &base.config, pull.base_branch.as_deref())?.read()?;
         let Some(ledger) = stored.ledger else { return Ok(Self::default()) };
+        runner.note_ledger(&ledger);
         let mut units = BTreeMap::<_, Vec<_>>::new();
         for merge in &ledger.merges {
             for id in merge.units.keys().filter(|id| merge.is_owed_by(id)) {

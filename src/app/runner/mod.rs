@@ -26,6 +26,7 @@ use crate::model::UnitId;
 use crate::plan::Mode;
 use crate::preview::Preview;
 use crate::schedule::Batch;
+use crate::wire::ledger::Ledger;
 use crate::wire::result::UnitResult;
 
 /// Which units to run, and how.
@@ -83,6 +84,13 @@ impl<'a> Runner<'a> {
             self.secret_outputs.record_plan(&result.unit, plan);
         }
         self.secret_outputs.record_applied(&result.unit, &result.outputs);
+    }
+
+    /// Hides in readers the outputs in which an earlier run found a secret.
+    pub fn note_ledger(&self, ledger: &Ledger) {
+        for (unit, names) in &ledger.secret_outputs {
+            self.secret_outputs.add(unit, names.iter());
+        }
     }
 
     /// The top of the work tree, as the engines see it.

@@ -15,10 +15,7 @@ pub struct SecretOutputs(Mutex<BTreeMap<UnitId, BTreeSet<String>>>);
 
 impl SecretOutputs {
     pub fn record_plan(&self, unit: &UnitId, plan: &Plan) {
-        let unmarked = plan.outputs.iter().filter(|output| !output.sensitive);
-        let masked =
-            unmarked.filter(|output| output.before.is_masked() || output.after.is_masked());
-        self.add(unit, masked.map(|output| &output.name));
+        self.add(unit, plan.unmarked_secret_outputs());
     }
 
     /// An output that was unknown in the plan shows its secret only once it is applied.
@@ -53,7 +50,7 @@ impl SecretOutputs {
         known
     }
 
-    fn add<'a>(&self, unit: &UnitId, names: impl Iterator<Item = &'a String>) {
+    pub fn add<'a>(&self, unit: &UnitId, names: impl Iterator<Item = &'a String>) {
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         known.entry(unit.clone()).or_default().extend(names.cloned());
     }

@@ -14,7 +14,7 @@ const LEDGER: &str = "refs/tfripple/state";
 const WITH_REF: [&str; 2] = ["--store", "ref"];
 
 impl Hub {
-    fn with_remote(self) -> Self {
+    pub(super) fn with_remote(self) -> Self {
         let remote = self.repo.outside("remote.git");
         self.repo.git(&["init", "-q", "--bare", "-b", "main", remote.to_str().unwrap()]);
         self.repo.git(&["remote", "add", "origin", remote.to_str().unwrap()]);

@@ -201,3 +201,26 @@ fn a_plan_made_in_the_same_job_is_no_review_and_opens_no_other_branch() {
     on_branch("main", &["--local"]).success().unit_is("a", "applied");
     assert_eq!(hub.repo.value_of("a"), 2);
 }
+
+#[test]
+fn a_relayed_secret_stays_hidden_in_later_runs_that_plan_only_its_reader() {
+    let hub = Hub::new(applied(TOOL, "", &[("a", "1"), ("b", "@a.value")])).with_remote();
+    let relay = "resource \"random_password\" \"it\" {\n  length = 24\n  special = false\n}\n\
+                 resource \"terraform_data\" \"it\" { input = random_password.it.result }\n\
+                 output \"value\" { value = nonsensitive(terraform_data.it.input) }\n";
+    hub.repo.unit(TOOL, "a", relay);
+    hub.repo.git(&["tag", "-f", "before"]);
+    hub.repo.commit(&[]);
+    hub.repo.git(&["push", "-q", "origin", "main"]);
+    let held = hub.on_push(&["--store=ref"]).exits(1).unit_is("a", "held");
+    hub.dispatch(&["--approve", &held.digest()]).exits(1).unit_is("b", "held");
+    let secret = hub.repo.value_of("a").as_str().unwrap().to_owned();
+
+    let again = hub.dispatch(&[]).exits(1).unit_is("b", "held");
+    hub.open(1, set("b", "[@a.value]"));
+
+    let review = hub.repo.plan_result("b").to_string();
+    for text in [again.stdout, again.stderr, review] {
+        assert!(text.contains("sensitive") && !text.contains(&secret), "{text}");
+    }
+}
