@@ -36,6 +36,8 @@ inputs:
     description: "`--store`: `ref` starts the ledger in a git ref, for which the job needs `contents: write`."
   forget:
     description: "`--forget`, for each of the removed units' ids, which commas or line ends separate."
+  pinned:
+    description: "`--pinned`: the output `pinned` of `command`."
   plan-json:
     description: "`--plan-json`, for each `[UNIT=]FILE`, which commas or line ends separate."
   post:
@@ -116,6 +118,12 @@ outputs:
   head:
     description: The commit at which the change ends.
     value: ${{ steps.run.outputs.head }}
+  pinned:
+    description: After `command`, the commit that the run's later jobs apply; empty when they apply nothing.
+    value: ${{ steps.run.outputs.pinned }}
+  stages:
+    description: After `command`, the names of the stages to apply, as JSON; empty when `pinned` is.
+    value: ${{ steps.run.outputs.stages }}
   binary:
     description: The path of the tfripple that ran.
     value: ${{ steps.download.outputs.binary }}
@@ -196,6 +204,7 @@ runs:
         INPUT_BRANCH: ${{ inputs.branch }}
         INPUT_STORE: ${{ inputs.store }}
         INPUT_FORGET: ${{ inputs.forget }}
+        INPUT_PINNED: ${{ inputs.pinned }}
         INPUT_PLAN_JSON: ${{ inputs.plan-json }}
         INPUT_POST: ${{ inputs.post }}
         INPUT_INSTALL_ENGINES: ${{ inputs.install-engines }}

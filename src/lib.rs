@@ -25,6 +25,7 @@ mod system;
 mod app;
 mod atlantis;
 mod check;
+mod command;
 mod config;
 mod diagnostic;
 mod discover;

@@ -10,6 +10,7 @@ use crate::discover::Discovery;
 use crate::model::{Reads, Reason, UnitId};
 use crate::schedule::{self, Purpose};
 use crate::wire::manifest::{Expected, Finding, Manifest, OutputReader, Read, RemovedUnit, Stage};
+use crate::workflows::File;
 
 /// Lists the selection in apply order. It prints nothing.
 pub fn of(detection: &Detection, run: &RunInfo) -> Manifest {
@@ -52,6 +53,8 @@ pub fn of(detection: &Detection, run: &RunInfo) -> Manifest {
         ..Manifest::new(detection.origin(run))
     };
     if let Some(base) = &detection.base {
+        manifest.comment_commands = base.tree.is_file(&File::Command.path());
+        manifest.before_merge = base.config.apply.before_merge;
         manifest.provider_changes = check::provider_changes(base.subject(), head.subject());
         let findings = check::new_findings(base.subject(), head.subject());
         manifest.findings = findings.iter().map(Finding::from).collect();

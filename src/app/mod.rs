@@ -2,9 +2,11 @@
 
 pub mod apply;
 mod behind;
+pub mod command;
 pub mod context;
 pub mod detect;
 mod ledger;
+pub mod locks;
 pub mod manifest;
 pub mod matrix;
 pub mod plan;
@@ -16,3 +18,4 @@ pub mod status;
 #[cfg(test)]
 mod tests;
 mod unfinished;
+mod unmerged;

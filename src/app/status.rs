@@ -14,8 +14,9 @@ use crate::report;
 use crate::rollout::{self, Invocation, NextAction, Progress, Wait};
 use crate::schedule::{self, Purpose};
 use crate::wire::ledger::{Ledger, Setback};
+use crate::wire::locks::Holder;
 use crate::wire::rollout::{Rollout, Source, Step, stage_index};
-use crate::wire::status::{StageStatus, StatusReport, UnitState, UnitStatus};
+use crate::wire::status::{LockStatus, StageStatus, StatusReport, UnitState, UnitStatus};
 use crate::wire::stored::SCHEMA;
 use crate::workflows::File;
 
@@ -41,12 +42,16 @@ pub fn summarise(cx: Context, branch: Option<&str>) {
     }
 }
 
+/// The branch that is `named`, or else the default branch.
+pub fn branch_name(cx: Context, named: Option<&str>) -> Result<String> {
+    match named.map(str::to_owned).or(cx.run.default_branch.clone()) {
+        Some(branch) => Ok(branch),
+        None => cx.repo()?.default_branch_name()?.context("cannot tell the branch; pass --branch"),
+    }
+}
+
 pub fn gather(cx: Context, named: Option<&str>) -> Result<StatusReport> {
-    let repo = cx.repo()?;
-    let branch = match named.map(str::to_owned).or(cx.run.default_branch.clone()) {
-        Some(branch) => branch,
-        None => repo.default_branch_name()?.context("cannot tell the branch; pass --branch")?,
-    };
+    let (repo, branch) = (cx.repo()?, branch_name(cx, named)?);
     let timeline = Timeline::new(repo, &branch, repo.branch_tip(&branch)?);
     let head = Snapshot::read(repo, Some(&timeline.head))?;
     let book = Book::new(cx, &head.config, named)?;
@@ -66,7 +71,9 @@ pub fn gather(cx: Context, named: Option<&str>) -> Result<StatusReport> {
     steps.iter_mut().for_each(|step| ledger.attach_merges(step, &newer));
     let rollout = Rollout { source: Source::Merged, stages, steps, ..Rollout::default() };
 
-    let invocation = if head.tree.is_file(&File::Apply.path()) {
+    let invocation = if cx.run.pull_comment().is_some() {
+        Invocation::Comment
+    } else if head.tree.is_file(&File::Apply.path()) {
         Invocation::Dispatch
     } else {
         Invocation::Shell { before: Vec::new(), after: vec!["--yes".to_owned()] }
@@ -84,6 +91,14 @@ pub fn gather(cx: Context, named: Option<&str>) -> Result<StatusReport> {
     for step in &rollout.steps {
         let status = outstanding_unit(&ledger, &rollout, &progress, step, &invocation);
         units.insert((step.stage, step.unit.clone()), status);
+    }
+    // A pull request may hold a unit that only it has.
+    for id in ledger.locks.keys() {
+        if units.keys().all(|(_, listed)| listed != id) {
+            let status =
+                UnitStatus { commit: None, ..applied(&ledger, id, &rollout.stages[0].name) };
+            units.insert((0, id.clone()), status);
+        }
     }
     let stages = rollout.stages.iter().enumerate().map(|(index, stage)| StageStatus {
         name: stage.name.clone(),
@@ -116,7 +131,16 @@ fn applied(ledger: &Ledger, id: &UnitId, stage: &str) -> UnitStatus {
         pull_requests: Vec::new(),
         waits_for: Vec::new(),
         command: None,
+        lock: lock_status(ledger, id),
     }
+}
+
+fn lock_status(ledger: &Ledger, id: &UnitId) -> Option<LockStatus> {
+    Some(LockStatus {
+        holder: ledger.locks.get(id)?.clone(),
+        commit: ledger.unmerged.values().find_map(|record| record.changed_at(id)).cloned(),
+        waiting: ledger.waiting_for(id),
+    })
 }
 
 fn outstanding_unit(
@@ -131,11 +155,13 @@ fn outstanding_unit(
     let mut next = NextAction {
         stage: Some(stage.name.clone()),
         must_name_stage: true,
+        has_pull: !step.pulls.is_empty() && !step.takes_back,
         ..NextAction::default()
     };
     let state = match &entry.setback {
         Some(Setback::Held { digest }) => {
             next.approve.extend(digest.clone());
+            next.has_pull |= digest.is_some();
             UnitState::Held
         }
         Some(Setback::Failed | Setback::Missing) => UnitState::Failed,
@@ -144,6 +170,9 @@ fn outstanding_unit(
         None => UnitState::Pending,
     };
     let mut reasons = step.reasons.clone();
+    if step.takes_back {
+        reasons.insert(0, "it takes back an apply that was not merged".to_owned());
+    }
     if let Some(why) = step.removal.as_ref().and_then(|removal| removal.kept.as_ref()) {
         reasons.push(format!("not to be destroyed: {why}"));
     }
@@ -151,13 +180,19 @@ fn outstanding_unit(
         Some(Wait::Blocked { by, .. }) => by,
         _ => Vec::new(),
     };
+    let lock = ledger.locks_on(&step.unit, step.state.as_ref()).next();
     UnitStatus {
         state,
         outstanding: true,
         reasons,
         pull_requests: step.pulls.clone(),
         waits_for,
-        command: Some(next.spell(invocation)),
+        lock: lock.and_then(|(id, _)| lock_status(ledger, id)),
+        command: Some(match lock {
+            Some((_, Holder::Pull { number })) => format!("tfripple unlock --pr {number}"),
+            Some((id, _)) => format!("tfripple unlock {}", rollout::quoted(id.as_str())),
+            None => next.spell(invocation),
+        }),
         ..applied(ledger, &step.unit, &stage.name)
     }
 }

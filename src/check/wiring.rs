@@ -20,10 +20,8 @@ pub fn faults(discovery: &Discovery) -> Vec<Diagnostic> {
 
 fn shared_states(units: &[Unit]) -> Vec<Diagnostic> {
     let mut writers = BTreeMap::<_, Vec<&Unit>>::new();
-    // Such a unit has a finding of its own, whose remedy gives it its real state.
-    let is_guessed = |unit: &&Unit| unit.refusal.is_some() || unit.doubts.workspace_use.is_some();
-    for unit in units.iter().filter(|unit| !is_guessed(unit)) {
-        if let Some(state) = unit.state.as_ref().filter(|state| state.is_known()) {
+    for unit in units {
+        if let Some(state) = unit.known_state() {
             writers.entry(state).or_default().push(unit);
         }
     }

@@ -1,8 +1,9 @@
-use super::args::{ChangeArgs, MatrixArgs, ResultsArgs, RunArgs, filled_in, unit_id};
+use super::args::{ChangeArgs, MatrixArgs, ResultsArgs, RunArgs, filled_in};
 use super::world::World;
 use crate::app::apply::{self, ApplyRequest};
 use crate::app::detect;
 use crate::app::ports::StoreKind;
+use crate::model::UnitId;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -41,6 +42,10 @@ pub struct Args {
     #[arg(long)]
     local: bool,
 
+    /// In a comment's run, the commit that `tfripple command` has pinned
+    #[arg(long, value_name = "COMMIT", conflicts_with_all = ["local", "refresh_only", "base", "all", "units", "forget"])]
+    pinned: Option<String>,
+
     /// Apply nothing: write the matrices and the reviews for a workflow's later jobs
     #[arg(long, conflicts_with_all = ["finish", "batch"])]
     list: bool,
@@ -76,7 +81,7 @@ pub fn run(args: Args) -> anyhow::Result<bool> {
         Store::Ref => StoreKind::Ref,
     };
     let mut request = ApplyRequest {
-        forget: args.forget.iter().map(|text| unit_id(text)).collect(),
+        forget: args.forget.iter().map(|text| UnitId::as_typed(text)).collect(),
         change: args.change.into(),
         stage: filled_in(args.stage),
         approvals: digests.filter(|word| !word.is_empty()).map(str::to_lowercase).collect(),
@@ -84,6 +89,7 @@ pub fn run(args: Args) -> anyhow::Result<bool> {
         yes: args.yes,
         branch: args.branch,
         local: args.local,
+        pinned: filled_in(args.pinned),
         results_flag: results.as_ref().map(|dir| dir.display().to_string()),
         options: args.run.into(),
     };

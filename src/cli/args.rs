@@ -79,20 +79,13 @@ impl From<RunArgs> for RunOptions {
     fn from(args: RunArgs) -> Self {
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         Self {
-            units: args.units.iter().map(|text| unit_id(text)).collect(),
+            units: args.units.iter().map(|text| UnitId::as_typed(text)).collect(),
             batch: args.batch,
             jobs: args.jobs.map_or_else(|| cores().max(2), NonZeroUsize::get),
             quiet: args.quiet,
             engine_args: args.engine_args,
         }
     }
-}
-
-/// The id that a person typed, which a shell may have completed to `./dir/` or `dir/:variant`.
-pub fn unit_id(text: &str) -> UnitId {
-    let text = text.replace("/:", ":");
-    let text = text.strip_prefix("./").unwrap_or(&text).trim_end_matches('/');
-    UnitId::from(if text.is_empty() { "." } else { text })
 }
 
 /// A workflow passes an input that nobody filled in as the empty string.

@@ -2,11 +2,11 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 
-use super::args::unit_id;
 use super::world;
 use crate::app::detect::Snapshot;
 use crate::app::ports::{Event, RunPhase, UnitRequest};
 use crate::app::runner::RunTarget;
+use crate::model::UnitId;
 use crate::{ci, engine, select};
 
 #[derive(Debug, clap::Args)]
@@ -27,7 +27,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let repo = world::open_repo()?;
     let head = Snapshot::read(&repo, None)?;
-    let name = unit_id(&args.unit);
+    let name = UnitId::as_typed(&args.unit);
     let unit = head.discovery.unit_called(name.as_str());
     let unit = unit.ok_or_else(|| head.no_such_unit(name.as_str()))?;
     if let Some(refusal) = &unit.refusal {

@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=MAX_WAVES as i64))]
     max_waves: Option<u8>,
 
-    /// Which workflows to write [default: all]
+    /// Which workflows to write; `command` alone is added to the others [default: plan,apply,drift]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     workflows: Vec<Workflow>,
 
@@ -92,7 +92,16 @@ pub fn run(args: Args) -> anyhow::Result<bool> {
         head.discovery = discover::discover(&head.tree, &head.config);
     }
     let depth = Depth::of(&head.discovery, &head.config);
-    let settings = args.settings(recorded, &repo, depth)?;
+    let settings = args.settings(recorded, &repo, &head.config, depth)?;
+    let default_branch = repo.default_branch_name()?;
+    if settings.workflows.contains(&Workflow::Command)
+        && default_branch.is_some_and(|it| it != settings.branch)
+    {
+        ci::current().message(&format!(
+            "warning: GitHub runs comments on the default branch, so their commands are refused unless that is {}",
+            settings.branch
+        ));
+    }
     let changes =
         existing.changes(&settings, &head.config, force).map_err(|cause| anyhow!(cause))?;
     let edited: Vec<_> = changes
@@ -144,6 +153,7 @@ impl Args {
         self,
         recorded: Option<Settings>,
         repo: &Repo,
+        config: &config::Config,
         depth: Depth,
     ) -> anyhow::Result<Settings> {
         let old = match recorded {
@@ -159,7 +169,11 @@ impl Args {
                 Settings::new(action, repo.default_branch_name()?.unwrap_or_else(|| "main".into()))
             }
         };
-        let mut workflows = if self.workflows.is_empty() { old.workflows } else { self.workflows };
+        let mut workflows = match self.workflows[..] {
+            [] if config.apply.before_merge => [old.workflows, vec![Workflow::Command]].concat(),
+            [] | [Workflow::Command] => [old.workflows, self.workflows].concat(),
+            _ => self.workflows,
+        };
         workflows.sort();
         workflows.dedup();
         Ok(Settings {
@@ -237,6 +251,10 @@ fn next_steps(head: &Snapshot, settings: &Settings) -> String {
         format!("Commit them to {}. From then on, pull requests are planned.", settings.branch),
         "Make the job `tfripple` a required check.".into(),
     ];
+    if head.config.apply.before_merge {
+        steps
+            .push("To merge only what is applied, require the status `tfripple/apply` too.".into());
+    }
     let jobs = head.discovery.units.iter().map(|unit| &unit.job);
     let of_jobs = jobs.flat_map(|job| job.environment.iter().chain(&job.plan_environment));
     let of_stages = head.config.stages.iter().filter_map(|stage| stage.environment.as_ref());

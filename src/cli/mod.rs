@@ -5,10 +5,12 @@ mod apply;
 mod args;
 mod atlantis;
 mod check;
+mod command;
 mod demo;
 mod exec;
 mod graph;
 mod init;
+mod locks;
 mod output;
 mod plan;
 mod plan_files;
@@ -62,6 +64,13 @@ enum Command {
     Wait,
     /// Show what is applied, and what each outstanding unit is waiting for
     Status(status::Args),
+    /// Act on the /tfripple comment that started this workflow
+    #[command(name = "command")]
+    Comment(command::Args),
+    /// Freeze units, so that nothing applies them
+    Lock(locks::LockArgs),
+    /// Release unit locks
+    Unlock(locks::UnlockArgs),
     /// Render results or plans as Markdown, and keep the pull request's comment
     Report(report::Args),
     /// Find faults of the repository: lock files, cycles, dangling edges
@@ -110,6 +119,9 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Exec(args) => return exec::run(args).map(ExitCode::from),
         Command::Wait => wait::run(),
         Command::Status(args) => status::run(args),
+        Command::Comment(args) => command::run(args),
+        Command::Lock(args) => locks::lock(args),
+        Command::Unlock(args) => locks::unlock(args),
         Command::Report(args) => report::run(args),
         Command::Check(args) => check::run(args),
         Command::Atlantis(args) => atlantis::run(args),

@@ -68,7 +68,8 @@ impl Globs {
 
 impl PartialEq for Globs {
     fn eq(&self, other: &Self) -> bool {
-        self.patterns == other.patterns
+        // Globs that have moved to another line are the same.
+        self.patterns.iter().map(|it| &it.text).eq(other.patterns.iter().map(|it| &it.text))
     }
 }
 

@@ -118,6 +118,27 @@ pub struct Stage {
     /// The GitHub environment in which the stage is applied.
     #[serde(default, deserialize_with = "line")]
     pub environment: Option<String>,
+    /// Who may apply the stage by a comment. By default, anyone with write permission.
+    #[serde(default, deserialize_with = "logins")]
+    pub logins: Option<Vec<String>>,
+}
+
+impl Stage {
+    pub fn admits(&self, login: &str) -> bool {
+        let is_own = |listed: &String| listed.eq_ignore_ascii_case(login);
+        self.logins.as_ref().is_none_or(|logins| logins.iter().any(is_own))
+    }
+}
+
+fn logins<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<String>>, D::Error> {
+    let login = |AnyText(written): AnyText| {
+        if written.text.contains('/') {
+            let cause = "a workflow's token cannot see the members of a team";
+            return Err(written.fault(cause, "list their logins"));
+        }
+        Ok(written.text.trim_start_matches('@').to_owned())
+    };
+    Vec::<AnyText>::deserialize(from)?.into_iter().map(login).collect::<Result<_, _>>().map(Some)
 }
 
 #[derive(PartialEq, Deserialize, JsonSchema)]
@@ -200,6 +221,8 @@ pub struct ApplySettings {
     /// Patterns over address.attribute that may differ from the review. * matches any text.
     #[serde(deserialize_with = "lines")]
     pub volatile: Vec<String>,
+    /// Let `/tfripple apply` apply an approved pull request before it is merged.
+    pub before_merge: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]

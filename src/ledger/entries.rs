@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::model::UnitId;
-use crate::wire::ledger::{Ledger, LedgerEntry};
+use crate::wire::ledger::{Ledger, LedgerEntry, Opened, Setback};
+use crate::wire::result::{Status, UnitResult};
 use crate::wire::stored::SCHEMA;
 
 /// The commits in a ledger that are newer than the commit of this run.
@@ -21,15 +22,46 @@ impl LedgerEntry {
         self.opened.is_some() || self.stale.is_some()
     }
 
-    /// The newest commit at which an apply may have begun and not ended. A run that opened the unit
-    /// and never reported back counts as such an apply.
+    /// A run has opened the unit and not reported back: it is still going, or was lost.
+    pub fn is_started(&self) -> bool {
+        self.opened.as_ref().is_some_and(|opened| opened.serial.is_some()) && self.setback.is_none()
+    }
+
+    /// The newest commit at which an apply may have begun and not ended. A run that has started
+    /// counts as such an apply.
     pub fn tried_at(&self) -> Option<&String> {
         match &self.opened {
-            Some(opened) if opened.serial.is_some() && self.setback.is_none() => {
-                Some(&opened.commit)
-            }
+            Some(opened) if self.is_started() => Some(&opened.commit),
             _ => self.tried.as_ref(),
         }
+    }
+
+    pub(super) fn open(&mut self, opened: Opened) {
+        self.tried = self.tried_at().cloned();
+        self.opened = Some(opened);
+        self.setback = None;
+    }
+
+    /// Notes the `result` of an open unit that is not done. Returns whether its apply may have begun.
+    pub(super) fn note_setback(&mut self, result: Option<&UnitResult>) -> bool {
+        let setback = match result.map(|result| (&result.status, &result.digest)) {
+            None => Setback::Missing,
+            Some((Status::Held { command, .. }, digest)) => {
+                Setback::Held { digest: digest.clone().filter(|_| command.is_some()) }
+            }
+            Some((Status::Failed { .. }, _)) => Setback::Failed,
+            Some(_) => Setback::Blocked,
+        };
+        let may_have_begun = match setback {
+            Setback::Missing => true,
+            Setback::Failed => result.is_some_and(|result| result.plan.is_some()),
+            Setback::Held { .. } | Setback::Blocked => false,
+        };
+        if may_have_begun {
+            self.tried = self.opened.as_ref().map(|opened| opened.commit.clone());
+        }
+        self.setback = Some(setback);
+        may_have_begun
     }
 }
 

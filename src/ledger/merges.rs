@@ -26,6 +26,14 @@ impl PullReview {
         Self { results: results.collect(), absence }
     }
 
+    /// Gives `step` its result, or a clause on why the pull request `number` has none.
+    pub fn attach_to(&self, step: &mut Step, number: u64) {
+        match self.results.get(&step.unit) {
+            Some(result) => step.reviews.push(result.clone()),
+            None => step.missing_reviews.push(lacks_result(number, self.absence)),
+        }
+    }
+
     fn cover(&self, id: &UnitId) -> Cover {
         match self.results.get(id) {
             None => Cover::Missing,
@@ -59,6 +67,15 @@ impl Merge {
     pub fn pull(&self) -> Option<&MergedPull> {
         match &self.arrival {
             Arrival::Pull { pull, .. } => Some(pull),
+            _ => None,
+        }
+    }
+
+    /// The pull request whose comment tells what has become of this commit's units.
+    pub fn told_to(&self) -> Option<u64> {
+        match &self.arrival {
+            Arrival::Pull { pull, .. } => Some(pull.number),
+            Arrival::Abandoned { number } => Some(*number),
             _ => None,
         }
     }
@@ -119,7 +136,7 @@ impl Ledger {
             })
             .collect();
         for (id, commit) in owed {
-            self.entry(&id).opened.get_or_insert(Opened { commit, serial: None });
+            self.entry(&id).opened.get_or_insert(Opened { commit, ..Opened::default() });
         }
     }
 
@@ -148,8 +165,11 @@ impl Ledger {
     pub fn attach_merges(&self, step: &mut Step, newer: &Newer) {
         for merge in self.owed_by(&step.unit.clone(), newer) {
             step.commits.push(merge.commit.clone());
-            if let Some(pull) = merge.pull().filter(|pull| !step.pulls.contains(&pull.number)) {
-                step.pulls.push(pull.number);
+            if let Arrival::Abandoned { number } = merge.arrival {
+                step.takes_back |= !self.owes_merge_of(&step.unit, number);
+            }
+            if let Some(pull) = merge.told_to().filter(|pull| !step.pulls.contains(pull)) {
+                step.pulls.push(pull);
             }
         }
     }
@@ -180,6 +200,14 @@ impl Ledger {
                     step.missing_reviews.push(format!("commit {commit} came with no pull request"));
                     continue;
                 }
+                // The review of its final head shows what is left to do.
+                Arrival::Abandoned { number } if self.owes_merge_of(id, *number) => continue,
+                Arrival::Abandoned { number } => {
+                    step.missing_reviews.push(format!(
+                        "it takes back what pull request #{number} applied and did not merge"
+                    ));
+                    continue;
+                }
                 Arrival::Rewrite => {
                     step.missing_reviews
                         .push(format!("a force push dropped what followed {commit}"));
@@ -190,10 +218,7 @@ impl Ledger {
                 step.bar.get_or_insert(Bar::ReviewsNotFetched);
                 continue;
             };
-            match review.results.get(id) {
-                Some(result) => step.reviews.push(result.clone()),
-                None => step.missing_reviews.push(lacks_result(*number, review.absence)),
-            }
+            review.attach_to(step, *number);
         }
     }
 
@@ -202,10 +227,16 @@ impl Ledger {
         self.merges.iter().rfind(|merge| merge.is_owed_by(id)).is_some_and(|merge| merge.destroys)
     }
 
+    /// Whether the unit has yet to take back what a pull request applied and did not merge.
+    pub fn owes_way_back(&self, id: &UnitId) -> bool {
+        let is_abandoned = |merge: &&Merge| matches!(merge.arrival, Arrival::Abandoned { .. });
+        self.merges.iter().filter(is_abandoned).any(|merge| merge.is_owed_by(id))
+    }
+
     /// Notes that the comment of `pull` shows the outcome with this `digest` for `stage`, which
     /// lists `units`.
     pub fn note_told(&mut self, pull: u64, stage: &str, digest: &str, units: &BTreeSet<UnitId>) {
-        let is_of_pull = |merge: &&mut Merge| merge.pull().is_some_and(|it| it.number == pull);
+        let is_of_pull = |merge: &&mut Merge| merge.told_to() == Some(pull);
         for merge in self.merges.iter_mut().filter(is_of_pull) {
             merge.told.insert(stage.to_owned(), digest.to_owned());
             merge.units.retain(|id, cover| cover.is_owed() || !units.contains(id));
@@ -218,7 +249,7 @@ impl Ledger {
         let is_applied =
             |merge: &&mut Merge| merge.is_owed_by(id) && commits.contains(&merge.commit);
         for merge in self.merges.iter_mut().filter(is_applied) {
-            match merge.pull() {
+            match merge.told_to() {
                 Some(_) => merge.units.insert(id.clone(), Cover::Applied),
                 None => merge.units.remove(id),
             };
@@ -232,6 +263,11 @@ impl Ledger {
             merge.units.retain(|id, cover| !cover.is_owed() || outstanding.contains(id));
         }
         self.merges.retain(|merge| !merge.units.is_empty());
+    }
+
+    fn owes_merge_of(&self, id: &UnitId, pull: u64) -> bool {
+        let is_of_pull = |merge: &&Merge| merge.pull().is_some_and(|it| it.number == pull);
+        self.merges.iter().filter(is_of_pull).any(|merge| merge.is_owed_by(id))
     }
 
     fn owed_by(&self, id: &UnitId, newer: &Newer) -> impl Iterator<Item = &Merge> {

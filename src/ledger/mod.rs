@@ -5,11 +5,15 @@
 //! commit to the head selects it.
 
 mod entries;
+mod locks;
 mod merges;
 mod runs;
 mod secrets;
 #[cfg(test)]
 mod tests;
+mod unmerged;
 
 pub use entries::Newer;
+pub use locks::{Conflicts, Wanted};
 pub use merges::PullReview;
+pub use unmerged::Claim;

@@ -4,23 +4,23 @@ use super::entries::Newer;
 use crate::model::UnitId;
 use crate::plan::Mode;
 use crate::rollout::Progress;
-use crate::wire::ledger::{Ledger, Opened, Setback};
-use crate::wire::result::{Status, UnitResult};
+use crate::wire::ledger::{Ledger, Opened};
+use crate::wire::result::UnitResult;
 use crate::wire::rollout::{Rollout, Step};
 
 impl Ledger {
-    /// Notes that the run at `head`, whose first write has `serial`, sets out to apply the unit.
+    /// Notes that the run of `rollout`, whose first write has `serial`, sets out to apply the unit.
     /// A later run's mark stays.
-    pub fn open(&mut self, id: &UnitId, head: &str, serial: u64, newer: &Newer) {
+    pub fn open(&mut self, id: &UnitId, rollout: &Rollout, serial: u64, newer: &Newer) {
         if self.is_overtaken(id, newer) {
             return;
         }
         let entry = self.entry(id);
         if entry.opened.as_ref().is_none_or(|opened| opened.serial <= Some(serial)) {
-            entry.tried = entry.tried_at().cloned();
-            entry.opened = Some(Opened { commit: head.to_owned(), serial: Some(serial) });
-            entry.setback = None;
+            let commit = rollout.origin.commit.clone().unwrap_or_default();
+            entry.open(Opened { commit, serial: Some(serial), run: rollout.run });
         }
+        self.forget_clean(id, None);
     }
 
     /// Enters what the run has seen. `serial` is that of the ledger which its first job left: a
@@ -85,26 +85,10 @@ impl Ledger {
         serial: u64,
     ) {
         let Some(entry) = self.units.get_mut(&step.unit) else { return };
-        let Some(opened) = entry.opened.as_ref().filter(|it| it.serial == Some(serial)) else {
+        if entry.opened.as_ref().is_none_or(|opened| opened.serial != Some(serial)) {
             return;
-        };
-        let setback = match result.map(|result| (&result.status, &result.digest)) {
-            None => Setback::Missing,
-            Some((Status::Held { command, .. }, digest)) => {
-                Setback::Held { digest: digest.clone().filter(|_| command.is_some()) }
-            }
-            Some((Status::Failed { .. }, _)) => Setback::Failed,
-            Some(_) => Setback::Blocked,
-        };
-        let may_have_begun = match setback {
-            Setback::Missing => true,
-            Setback::Failed => result.is_some_and(|result| result.plan.is_some()),
-            Setback::Held { .. } | Setback::Blocked => false,
-        };
-        if may_have_begun {
-            entry.tried = Some(opened.commit.clone());
         }
-        entry.setback = Some(setback);
+        let may_have_begun = entry.note_setback(result);
         // Drift that nobody accepted is no work that the unit owes.
         if rollout.refresh_only && !may_have_begun {
             self.unopen(step, serial);

@@ -7,7 +7,7 @@ use crate::wire::result::{Status, UnitResult};
 
 impl Ledger {
     /// Only the result of a whole apply shows that an output holds no secret any more.
-    pub(super) fn note_secret_outputs(&mut self, result: &UnitResult) {
+    pub fn note_secret_outputs(&mut self, result: &UnitResult) {
         let Some(plan) = &result.plan else { return };
         let is_declared = |name: &str| plan.output(name).is_some_and(|output| output.sensitive);
         let applied =

@@ -19,6 +19,13 @@ impl UnitId {
         }
     }
 
+    /// The id that a person typed, which a shell may have completed to `./dir/` or `dir/:variant`.
+    pub fn as_typed(text: &str) -> Self {
+        let text = text.replace("/:", ":");
+        let text = text.strip_prefix("./").unwrap_or(&text).trim_end_matches('/');
+        Self::from(if text.is_empty() { "." } else { text })
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

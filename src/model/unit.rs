@@ -145,6 +145,12 @@ pub struct Unit {
 }
 
 impl Unit {
+    /// The address of its state, unless a part of that is unknown or a guess.
+    pub fn known_state(&self) -> Option<&StateAddress> {
+        let is_guessed = self.refusal.is_some() || self.doubts.workspace_use.is_some();
+        self.state.as_ref().filter(|state| state.is_known() && !is_guessed)
+    }
+
     /// A plain root with no inputs and no edges.
     pub fn new(dir: RepoPath, variant: Option<&str>) -> Self {
         Self {

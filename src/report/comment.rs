@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! <!-- tfripple:v1 key=default -->
+//! <!-- tfripple:answer -->
 //! <!-- tfripple:outcome stage=prod state=pending -->
 //! <!-- tfripple:plan head=SHA commit=SHA run=7 -->
 //! ```
@@ -74,6 +75,8 @@ struct Outcome {
 
 #[derive(Debug, Default)]
 pub struct Comment {
+    /// To the latest `/tfripple` command.
+    answer: String,
     outcomes: Vec<Outcome>,
     pub stamp: Stamp,
     pub plan: String,
@@ -96,6 +99,8 @@ impl Comment {
                     commit: field("commit").map(str::to_owned),
                     run: field("run").and_then(|run| run.parse().ok()),
                 };
+            } else if marker == "answer" {
+                comment.answer = text.strip_suffix(RULE).unwrap_or(text).to_owned();
             } else if let Some(stage) = field("stage") {
                 let text = text.strip_suffix(RULE).unwrap_or(text);
                 let unfolded = text.strip_prefix(FOLD.0).and_then(|text| text.strip_suffix(FOLD.1));
@@ -111,6 +116,24 @@ impl Comment {
         comment
     }
 
+    /// Whole lines of `text`, as many as an answer has room for.
+    pub fn set_answer(&mut self, text: &str) {
+        let mut bytes = 0;
+        let fits = |line: &&str| {
+            bytes += line.len() + 1;
+            bytes <= super::answer::MAX_BYTES
+        };
+        self.answer = text.trim().lines().take_while(fits).collect::<Vec<_>>().join("\n");
+    }
+
+    /// An answer is about the commit that it was given for.
+    pub fn set_stamp(&mut self, stamp: Stamp) {
+        if self.stamp.head.is_some() && self.stamp.head != stamp.head {
+            self.answer.clear();
+        }
+        self.stamp = stamp;
+    }
+
     /// The bytes that the outcome of `stage` may take. Each of `stages` that is still to be applied
     /// gets as many.
     pub fn room_for(&self, stage: &str, stages: &[&str]) -> usize {
@@ -119,7 +142,7 @@ impl Comment {
         let stage = word(stage);
         let kept = self.outcomes.iter().filter(|o| o.state != State::Earlier && o.stage != stage);
         let used: usize = kept.map(|outcome| outcome.text.len() + PER_OUTCOME).sum();
-        let free = MAX_BYTES.saturating_sub(self.plan.len() + MARKERS + used);
+        let free = MAX_BYTES.saturating_sub(self.plan.len() + self.answer.len() + MARKERS + used);
         let is_done = |name: &String| {
             self.outcomes.iter().any(|o| o.state == State::Latest && o.stage == *name)
         };
@@ -160,6 +183,9 @@ impl Comment {
 
     fn spelt(&self, key: &str) -> String {
         let mut body = marker(key);
+        if !self.answer.is_empty() {
+            body += &format!("\n{OPEN}answer{CLOSE}\n\n{}{RULE}\n", self.answer);
+        }
         for (index, Outcome { stage, state, text }) in self.outcomes.iter().enumerate() {
             let (state, (open, close)) = match state {
                 State::Pending => ("pending", ("", "")),

@@ -28,6 +28,12 @@ impl Facts<'_> {
         self.units.is_empty() && self.alerts.is_empty() && self.findings.is_empty()
     }
 
+    /// Whether every unit is known to have nothing to apply.
+    pub fn is_quiet(&self) -> bool {
+        let Summary { has_changes, failed, statuses, .. } = &self.verdict;
+        !has_changes && !failed && statuses[&UnitStatus::Waiting] == 0
+    }
+
     /// Whether no unit has been tried yet.
     pub fn is_pending(&self) -> bool {
         self.units.iter().all(|unit| unit.status == UnitStatus::Pending)
@@ -78,4 +84,8 @@ pub struct Summary<'a> {
     pub explicit_stages: Vec<&'a str>,
     /// The command that approves all of several held plans.
     pub approve_all: &'a [String],
+    /// The base has the workflow for `/tfripple` comments.
+    pub comment_commands: bool,
+    /// The base's settings let a comment apply a pull request before its merge.
+    pub before_merge: bool,
 }

@@ -84,6 +84,8 @@ fn verdict<'a>(run: &Run<'a>, units: &[Unit<'a>]) -> Summary<'a> {
         refresh_only: has_changes && acting().all(|unit| unit.mode == Mode::RefreshOnly),
         statuses: UnitStatus::ALL.into_iter().map(|status| (status, count(status))).collect(),
         given_plans: run.given_plans,
+        comment_commands: run.manifest.comment_commands,
+        before_merge: run.manifest.before_merge,
         approve_all: &run.manifest.approve_all,
         explicit_stages: stages.clone().filter(|s| s.explicit).map(|s| s.name.as_str()).collect(),
         stages: stages.map(|stage| stage.name.as_str()).collect(),

@@ -4,6 +4,7 @@
 //! of that as fits, laid out for the templates.
 
 mod alerts;
+pub mod answer;
 mod attributes;
 mod blocks;
 pub mod comment;

@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use super::markdown;
 use crate::diagnostic::some_of;
 use crate::text::{counted, short};
-use crate::wire::status::{StageStatus, StatusReport, UnitState, UnitStatus};
+use crate::wire::status::{LockStatus, StageStatus, StatusReport, UnitState, UnitStatus};
 
 pub fn text(status: &StatusReport) -> String {
     let width = status.units.iter().map(|unit| unit.id.as_str().chars().count()).max().unwrap_or(0);
@@ -23,12 +23,12 @@ pub fn text(status: &StatusReport) -> String {
     text
 }
 
-/// Only the outstanding units, and at most about `limit` bytes of those.
+/// Only the units that are outstanding or locked, and at most about `limit` bytes of those.
 pub fn markdown(status: &StatusReport, limit: usize) -> String {
     let mut text = format!("### {}\n", markdown::text(&headline(status)));
     for (stage, mut units) in by_stage(status) {
         text += &format!("\n{}\n", markdown::text(&stage_line(stage)));
-        units.retain(|unit| unit.outstanding);
+        units.retain(|unit| unit.outstanding || unit.lock.is_some());
         if !units.is_empty() {
             text += "\n| Unit | Applied at | State |\n|---|---|---|\n";
         }
@@ -79,10 +79,18 @@ fn commit(unit: &UnitStatus) -> &str {
 
 /// Such as `held: app/main.tf changed; pull request #4; waits for vpc`.
 fn condition(unit: &UnitStatus) -> String {
-    if unit.state == UnitState::Applied {
-        return unit.state.name().to_owned();
+    let mut clauses = Vec::new();
+    if unit.state != UnitState::Applied {
+        clauses.push(some_of(&unit.reasons));
     }
-    let mut clauses = vec![some_of(&unit.reasons)];
+    if let Some(LockStatus { holder, commit, waiting }) = &unit.lock {
+        clauses.push(format!("locked by {holder}"));
+        clauses.extend(commit.iter().map(|it| format!("which has applied {}", short(it))));
+        if !waiting.is_empty() {
+            clauses
+                .push(format!("wanted by {}", some_of(waiting.iter().map(|it| format!("#{it}")))));
+        }
+    }
     if !unit.pull_requests.is_empty() {
         clauses.push(format!(
             "from {}",
@@ -91,6 +99,9 @@ fn condition(unit: &UnitStatus) -> String {
     }
     if !unit.waits_for.is_empty() {
         clauses.push(format!("waits for {}", some_of(&unit.waits_for)));
+    }
+    if clauses.is_empty() {
+        return unit.state.name().to_owned();
     }
     format!("{}: {}", unit.state.name(), clauses.join("; "))
 }

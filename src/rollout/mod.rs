@@ -12,7 +12,7 @@ mod wrong_guess;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use next_action::{Invocation, NextAction};
+pub use next_action::{APPLY_WORKFLOW, Invocation, NextAction, quoted};
 pub use outstanding::Outstanding;
 pub use progress::{Progress, Recent, Wait};
 pub use removals::{Base, TAKES_DESTROY};
@@ -33,6 +33,18 @@ pub fn stages(config: &Config, named: Option<&str>) -> Vec<RolloutStage> {
         ..RolloutStage::default()
     };
     std::iter::once((DEFAULT_STAGE, false)).chain(configured).map(stage).collect()
+}
+
+/// As [`stages`], with an error for a name that no stage has.
+pub fn stages_if_known(config: &Config, named: Option<&str>) -> Result<Vec<RolloutStage>, String> {
+    let stages = stages(config, named);
+    if let Some(name) = named
+        && stages.iter().all(|stage| stage.name != name)
+    {
+        let names: Vec<_> = stages.iter().map(|stage| stage.name.as_str()).collect();
+        return Err(format!("there is no stage `{name}`; the stages are {}", names.join(", ")));
+    }
+    Ok(stages)
 }
 
 /// Also wants the steps of the default stage that a wanted step waits for.

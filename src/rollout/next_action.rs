@@ -4,7 +4,7 @@ use crate::model::UnitId;
 use crate::wire::rollout::DEFAULT_STAGE;
 
 /// The apply workflow that `init` writes.
-const WORKFLOW: &str = "tfripple-apply.yml";
+pub const APPLY_WORKFLOW: &str = "tfripple-apply.yml";
 
 /// An apply that takes something further.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -20,6 +20,8 @@ pub struct NextAction {
     pub refresh_only: bool,
     /// Removed units to take off the ledger, and not to destroy.
     pub forget: Vec<UnitId>,
+    /// A pull request's comment shows the action.
+    pub has_pull: bool,
 }
 
 /// How a person starts an apply.
@@ -27,6 +29,8 @@ pub struct NextAction {
 pub enum Invocation {
     /// By dispatching the generated workflow.
     Dispatch,
+    /// By a `/tfripple` comment where there is one for the action, and else by a dispatch.
+    Comment,
     /// By `tfripple apply`, with these words before and after the action's own.
     Shell { before: Vec<String>, after: Vec<String> },
 }
@@ -37,8 +41,16 @@ impl NextAction {
         let stage = self.stage.as_deref().unwrap_or(DEFAULT_STAGE);
         let units: Vec<_> = self.units.iter().map(UnitId::as_str).collect();
         let forget: Vec<_> = self.forget.iter().map(UnitId::as_str).collect();
+        let fits_a_comment =
+            self.has_pull && units.is_empty() && forget.is_empty() && !self.refresh_only;
         match invocation {
-            Invocation::Dispatch => {
+            Invocation::Comment if fits_a_comment && self.approve.is_empty() => {
+                format!("/tfripple apply {stage}")
+            }
+            Invocation::Comment if fits_a_comment => {
+                format!("/tfripple approve {}", self.approve.join(" "))
+            }
+            Invocation::Dispatch | Invocation::Comment => {
                 let refresh_only = if self.refresh_only { "true" } else { "" };
                 let inputs = [
                     ("stage", stage),
@@ -47,7 +59,7 @@ impl NextAction {
                     ("refresh-only", refresh_only),
                     ("forget", &forget.join(",")),
                 ];
-                let mut command = format!("gh workflow run {WORKFLOW}");
+                let mut command = format!("gh workflow run {APPLY_WORKFLOW}");
                 for (name, value) in inputs.iter().filter(|(_, value)| !value.is_empty()) {
                     command += &format!(" -f {}", quoted(&format!("{name}={value}")));
                 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::removals::{self, Base, PendingRemoval};
+use super::removals::{self, Base, PendingRemoval, TAKES_DESTROY};
 use crate::config::Config;
 use crate::discover::Discovery;
 use crate::model::{Reason, UnitId};
@@ -59,6 +59,18 @@ impl<'a> Outstanding<'a> {
         }
     }
 
+    /// Destroys a removed unit that only a pull request ever had, whatever `removed` says. Its
+    /// destroy is held for an approval.
+    pub fn take_back(&mut self, id: &UnitId) {
+        let steps = self.removed.iter_mut().map(|pending| &mut pending.step);
+        for step in steps.filter(|step| step.unit == *id) {
+            step.takes_back = true;
+            if let Some(removal) = &mut step.removal {
+                removal.kept.take_if(|why| why == TAKES_DESTROY);
+            }
+        }
+    }
+
     pub fn is_present(&self, id: &UnitId) -> bool {
         self.head.unit(id.as_str()).is_some()
     }
@@ -81,6 +93,7 @@ impl<'a> Outstanding<'a> {
                 let reasons = &self.selection.units[&unit.id];
                 let upstreams: Vec<_> = reasons.iter().filter_map(upstream_of).collect();
                 steps.push(Step {
+                    state: unit.known_state().map(ToString::to_string),
                     wave,
                     group: unit.order_group,
                     reasons: reasons.iter().map(Reason::to_string).collect(),

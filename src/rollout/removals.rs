@@ -64,6 +64,7 @@ impl PendingRemoval {
         let removal = Removal { base: base.commit.to_owned(), kept, successor, is_put_off };
         Self {
             step: Step {
+                state: unit.known_state().map(ToString::to_string),
                 reasons: vec!["removed".to_owned()],
                 removal: Some(removal),
                 ..Step::new(unit.id.clone(), stage_index(now))

@@ -43,6 +43,7 @@ pub fn judge(step: &Step, fresh: &FreshPlan, settings: &ApplySettings) -> Verdic
     let changes = guard::compare(fresh.planned, &reviews, &settings.volatile, coverage(step));
     let providers = guard::compare_providers(fresh.planned, &reviews);
     let is_allowed = |difference: &Difference| match settings.unreviewed {
+        _ if step.takes_back => false,
         Unreviewed::Hold => false,
         Unreviewed::NonDestructive => !difference.destructive,
         Unreviewed::Allow => true,

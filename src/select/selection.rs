@@ -21,6 +21,20 @@ pub struct Removed {
 }
 
 impl Selection {
+    /// Each unit that is renamed with its state: its id at the base, and its id at the head.
+    pub fn renames(&self) -> impl Iterator<Item = (&UnitId, &UnitId)> {
+        self.units.iter().filter_map(|(id, reasons)| match reasons.first()? {
+            Reason::Renamed { from } => Some((from, id)),
+            _ => None,
+        })
+    }
+
+    /// The units that are selected or removed, and the old ids of the renamed ones.
+    pub fn touched_ids(&self) -> impl Iterator<Item = &UnitId> {
+        let removed = self.removed.iter().map(|removed| &removed.id);
+        self.units.keys().chain(removed).chain(self.renames().map(|(from, _)| from))
+    }
+
     pub fn add(&mut self, id: &UnitId, reason: Reason) {
         let reasons = self.units.entry(id.clone()).or_default();
         if !reasons.contains(&reason) {

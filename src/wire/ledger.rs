@@ -7,6 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::grouped;
+use super::ledger_entry::is_default;
+pub use super::ledger_entry::{LedgerEntry, Opened, Setback};
+use super::locks::{Holder, Release, Unmerged, Waiter};
 use super::stored::{self, StoredError};
 use crate::model::UnitId;
 
@@ -31,47 +35,20 @@ pub struct Ledger {
     /// Runs start engines before they write here, so a lost run may have left no trace.
     #[serde(skip_serializing_if = "is_default")]
     pub may_lack_opens: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
-pub struct LedgerEntry {
-    /// The commit at which the unit was last applied or found clean.
-    pub commit: Option<String>,
-    /// A run has set out to apply the unit, and none has seen it done since.
+    #[serde(with = "grouped", skip_serializing_if = "is_default")]
+    pub locks: BTreeMap<UnitId, Holder>,
+    /// The locked unit that each known state belongs to, so that a lock binds any other id of it.
     #[serde(skip_serializing_if = "is_default")]
-    pub opened: Option<Opened>,
-    /// The serial of the write which noted that an output that the unit reads has changed.
+    pub locked_states: BTreeMap<String, UnitId>,
+    /// The pull requests that have lost their locks, and whose comments do not say so yet.
     #[serde(skip_serializing_if = "is_default")]
-    pub stale: Option<u64>,
-    /// The newest commit at which an apply may have begun and not ended.
+    pub released: BTreeMap<u64, Release>,
+    /// By pull request.
     #[serde(skip_serializing_if = "is_default")]
-    pub tried: Option<String>,
-    /// What the last job of the run that opened the unit saw.
+    pub unmerged: BTreeMap<u64, Unmerged>,
+    /// By pull request.
     #[serde(skip_serializing_if = "is_default")]
-    pub setback: Option<Setback>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Opened {
-    pub commit: String,
-    /// The serial of the write that opened the unit; `None` where a lost run only may have.
-    pub serial: Option<u64>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "kebab-case")]
-pub enum Setback {
-    Held {
-        /// `None` when no approval can apply the plan.
-        digest: Option<String>,
-    },
-    Blocked,
-    /// The unit's job left no result.
-    Missing,
-    #[serde(other)]
-    Failed,
+    pub waiters: BTreeMap<u64, Waiter>,
 }
 
 /// A commit of the applied branch, and the units that it affects.
@@ -107,6 +84,10 @@ pub enum Arrival {
     Direct,
     /// A force push dropped the commits that followed this one.
     Rewrite,
+    /// It never came: this pull request applied the commit, and then gave up its locks.
+    Abandoned {
+        number: u64,
+    },
     /// The forge has not been asked yet.
     #[default]
     #[serde(other)]
@@ -158,47 +139,5 @@ pub enum Cover {
 impl Ledger {
     pub fn parse(bytes: &[u8]) -> Result<Self, StoredError> {
         stored::parse(bytes)
-    }
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
-/// Stores a map as groups of units that have one value, since a wide change gives many the same.
-mod grouped {
-    use std::collections::BTreeMap;
-    use std::hash::Hash;
-
-    use indexmap::IndexMap;
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    use crate::model::UnitId;
-
-    #[derive(Serialize, Deserialize)]
-    struct Group<Id, T> {
-        ids: Vec<Id>,
-        state: T,
-    }
-
-    pub fn serialize<T: Serialize + Eq + Hash, S: Serializer>(
-        map: &BTreeMap<UnitId, T>,
-        serializer: S,
-    ) -> Result<S::Ok, S::Error> {
-        let mut groups = IndexMap::<_, Vec<_>>::new();
-        for (id, state) in map {
-            groups.entry(state).or_default().push(id);
-        }
-        serializer.collect_seq(groups.into_iter().map(|(state, ids)| Group { ids, state }))
-    }
-
-    pub fn deserialize<'de, T: Deserialize<'de> + Clone, D: Deserializer<'de>>(
-        deserializer: D,
-    ) -> Result<BTreeMap<UnitId, T>, D::Error> {
-        let mut map = BTreeMap::new();
-        for Group { ids, state } in Vec::<Group<UnitId, T>>::deserialize(deserializer)? {
-            map.extend(ids.into_iter().map(|id| (id, state.clone())));
-        }
-        Ok(map)
     }
 }

@@ -39,6 +39,12 @@ pub struct Manifest {
     /// In the apply phase, the command that approves all of several held plans.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub approve_all: Vec<String>,
+    /// The base has the workflow for `/tfripple` comments.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub comment_commands: bool,
+    /// The base's settings let a comment apply a pull request before its merge.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub before_merge: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -166,6 +172,8 @@ impl Manifest {
             pull_requests: Vec::new(),
             base_revision: None,
             approve_all: Vec::new(),
+            comment_commands: false,
+            before_merge: false,
         }
     }
 

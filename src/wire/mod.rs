@@ -2,7 +2,10 @@
 
 pub mod detection;
 pub mod findings;
+mod grouped;
 pub mod ledger;
+mod ledger_entry;
+pub mod locks;
 pub mod manifest;
 pub mod matrix;
 pub mod plan;

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::ledger::Ledger;
+use super::locks::Holder;
 use super::result::{Origin, Phase, Status, UnitResult};
 use super::stored::{self, StoredError};
 use crate::model::UnitId;
@@ -44,24 +45,30 @@ pub fn stage_index(position: Option<usize>) -> usize {
 
 /// Where an apply's work and its reviews come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "bool", into = "bool")]
+#[serde(from = "Option<bool>", into = "Option<bool>")]
 pub enum Source {
     /// One change, and the results that `plan` left for it on this machine.
     #[default]
     Local,
     /// All that is merged and not yet applied, and the results of the merged pull requests.
     Merged,
+    /// The head of an open pull request, and its own results. It is stored as `null`.
+    Unmerged,
 }
 
-impl From<bool> for Source {
-    fn from(after_merge: bool) -> Self {
-        if after_merge { Self::Merged } else { Self::Local }
+impl From<Option<bool>> for Source {
+    fn from(after_merge: Option<bool>) -> Self {
+        match after_merge {
+            Some(false) => Self::Local,
+            Some(true) => Self::Merged,
+            None => Self::Unmerged,
+        }
     }
 }
 
-impl From<Source> for bool {
+impl From<Source> for Option<bool> {
     fn from(source: Source) -> Self {
-        source == Source::Merged
+        (source != Source::Unmerged).then_some(source == Source::Merged)
     }
 }
 
@@ -81,6 +88,9 @@ pub struct RolloutStage {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub unit: UnitId,
+    /// The address of its state, where that is known.
+    #[serde(default)]
+    pub state: Option<String>,
     /// An index into the stages.
     pub stage: usize,
     pub wave: usize,
@@ -105,6 +115,9 @@ pub struct Step {
     /// It is removed, and a surviving unit waits for its destroy.
     #[serde(default)]
     pub goes_early: bool,
+    /// It takes back what a pull request applied and never merged, which no setting lets pass.
+    #[serde(default)]
+    pub takes_back: bool,
     /// Earlier steps.
     pub waits_for: Vec<UnitId>,
     pub removal: Option<Removal>,
@@ -137,6 +150,11 @@ pub enum Bar {
     /// A newer commit's run has applied the unit, or is to.
     Overtaken,
     ReviewsNotFetched,
+    Locked(Holder),
+    /// The pull request has been closed or pushed to since its commit was pinned.
+    PullMoved,
+    /// Before a merge, the run does not hold the unit any more.
+    NotClaimed,
 }
 
 impl Rollout {
@@ -181,6 +199,7 @@ impl Step {
     pub fn new(unit: UnitId, stage: usize) -> Self {
         Self {
             unit,
+            state: None,
             stage,
             wave: 0,
             group: None,
@@ -192,6 +211,7 @@ impl Step {
             is_closed: false,
             bar: None,
             goes_early: false,
+            takes_back: false,
             waits_for: Vec::new(),
             removal: None,
             commits: Vec::new(),

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::locks::Holder;
 use crate::model::UnitId;
 
 #[derive(Debug, Serialize)]
@@ -42,6 +43,17 @@ pub struct UnitStatus {
     pub waits_for: Vec<UnitId>,
     /// The command that moves it on.
     pub command: Option<String>,
+    pub lock: Option<LockStatus>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct LockStatus {
+    #[serde(flatten)]
+    pub holder: Holder,
+    /// The holder's unmerged commit that has changed the unit.
+    pub commit: Option<String>,
+    /// The pull requests that wait for it.
+    pub waiting: Vec<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -9,10 +9,11 @@ pub enum File {
     /// The part of the apply workflow that is run once for each stage.
     Stage,
     Drift,
+    Command,
 }
 
 impl File {
-    pub const ALL: [Self; 4] = [Self::Plan, Self::Apply, Self::Stage, Self::Drift];
+    pub const ALL: [Self; 5] = [Self::Plan, Self::Apply, Self::Stage, Self::Drift, Self::Command];
 
     pub(super) fn name(self) -> &'static str {
         match self {
@@ -20,6 +21,7 @@ impl File {
             Self::Apply => "apply",
             Self::Stage => "stage",
             Self::Drift => "drift",
+            Self::Command => "command",
         }
     }
 
@@ -34,6 +36,7 @@ impl File {
             Self::Apply => has(Workflow::Apply),
             Self::Stage => has(Workflow::Apply) && !settings.single_job,
             Self::Drift => has(Workflow::Drift),
+            Self::Command => has(Workflow::Command),
         }
     }
 }

@@ -141,6 +141,11 @@ pub fn findings(tree: &Tree, config: &Config, discovery: &Discovery) -> Vec<Diag
         Ok(changes) => changes.into_iter().filter_map(describe).collect(),
         Err(cause) => vec![outdated(first, cause)],
     };
+    if config.apply.before_merge && !settings.workflows.contains(&Workflow::Command) {
+        let finding =
+            outdated(first, "`apply.before_merge` is set, and no workflow reads comments".into());
+        findings.push(finding.remedy("run `tfripple init --workflows command`"));
+    }
     if !settings.single_job {
         let shallow = Depth::of(discovery, config).finding(settings.max_waves);
         findings.extend(shallow.map(|finding| finding.at(&Location::new(&first.path(), 1))));

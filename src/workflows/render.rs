@@ -6,15 +6,16 @@ use minijinja::{Environment, UndefinedBehavior};
 use serde_json::{Value, json};
 
 use super::document::Document;
-use super::{File, Settings};
+use super::{File, Settings, Workflow};
 use crate::config::{Config, JobRule, Stage};
 
-const TEMPLATES: [(&str, &str); 5] = [
+const TEMPLATES: [(&str, &str); 6] = [
     ("parts", include_str!("../../templates/workflows/parts.yml.j2")),
     ("plan", include_str!("../../templates/workflows/plan.yml.j2")),
     ("apply", include_str!("../../templates/workflows/apply.yml.j2")),
     ("stage", include_str!("../../templates/workflows/stage.yml.j2")),
     ("drift", include_str!("../../templates/workflows/drift.yml.j2")),
+    ("command", include_str!("../../templates/workflows/command.yml.j2")),
 ];
 
 /// Each job uploads an artifact and downloads the earlier ones, so more would mostly add traffic.
@@ -44,13 +45,29 @@ pub fn render(
                 .into(),
         );
     }
+    let has_commands = settings.workflows.contains(&Workflow::Command);
+    if has_commands && !settings.workflows.contains(&Workflow::Apply) {
+        return Err(
+            "the command workflow calls the apply workflow's jobs; add `apply` to --workflows"
+                .into(),
+        );
+    }
+    if has_commands && settings.single_job {
+        return Err(
+            "comment commands take the multi-job form, in which no engine can write the ledger; \
+                    run `tfripple init --matrix --workflows command`"
+                .into(),
+        );
+    }
     let has_runners = jobs().any(|job| job.runs_on.is_some());
     // The version is the user's own choice, and `init` advises a pin.
     let excuse = if settings.action.is_pinned() { "" } else { " # zizmor: ignore[unpinned-uses]" };
     let context = json!({
         "action": format!("{}{excuse}", settings.action),
+        "before_merge": has_commands && config.apply.before_merge,
         "branch": scalar(&settings.branch)?,
         "branch_pattern": scalar(&literal_pattern(&settings.branch))?,
+        "has_commands": has_commands,
         "has_plan_environments": jobs().any(|job| job.plan_environment.is_some()),
         "max_jobs": MAX_JOBS.to_string(),
         "runs_on": runs_on,

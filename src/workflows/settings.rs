@@ -24,7 +24,7 @@ impl Settings {
         Self {
             action,
             branch,
-            workflows: Workflow::ALL.to_vec(),
+            workflows: vec![Workflow::Plan, Workflow::Apply, Workflow::Drift],
             single_job: false,
             max_waves: 0,
             runs_on: vec!["ubuntu-latest".into()],
@@ -40,16 +40,18 @@ pub enum Workflow {
     Plan,
     Apply,
     Drift,
+    Command,
 }
 
 impl Workflow {
-    pub const ALL: [Self; 3] = [Self::Plan, Self::Apply, Self::Drift];
+    pub const ALL: [Self; 4] = [Self::Plan, Self::Apply, Self::Drift, Self::Command];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Plan => "plan",
             Self::Apply => "apply",
             Self::Drift => "drift",
+            Self::Command => "command",
         }
     }
 }

@@ -22,6 +22,7 @@ const PURE: &[&str] = &[
     "preview",
     "rollout",
     "ledger",
+    "command",
     "workflows",
     "check",
     "atlantis",

@@ -9,6 +9,7 @@ use super::rows::{self, Row};
 use super::{approve_all, outcome, source};
 use crate::app::context::Context;
 use crate::app::ledger::Book;
+use crate::app::locks;
 use crate::app::report::{self, Style};
 use crate::app::status;
 use crate::model::UnitId;
@@ -61,6 +62,12 @@ pub fn conclude(
         return Ok(went_well);
     }
     let book = Book::new(cx, &detection.head.config, request.branch.as_deref())?;
+    if let (Source::Unmerged, Some(pull)) = (rollout.source, rollout.origin.pull_request) {
+        let closed = source::unmerged::close(cx, &book, prepared, progress);
+        summarise()?;
+        report::post_outcome(cx, &style()?, pull, &manifest, &results)?;
+        return closed.map(|()| went_well);
+    }
     // The comments are still worth posting when the ledger cannot be written.
     let closed = source::close(cx, &book, prepared, request, progress);
     let closed = closed.inspect_err(|error| cx.ci.error(error));
@@ -73,7 +80,8 @@ pub fn conclude(
         &rows,
         closed.as_ref().ok().and_then(Option::as_ref),
     )?;
-    if matches!(closed, Ok(Some(_))) {
+    if let Ok(Some(ledger)) = &closed {
+        locks::tell_of_locks(cx, &book, &detection.head.config, ledger);
         status::summarise(cx, request.branch.as_deref());
     }
     Ok(went_well && closed.is_ok())

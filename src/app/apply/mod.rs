@@ -16,6 +16,7 @@ use anyhow::{Context as _, Result, ensure};
 
 pub use request::ApplyRequest;
 use request::{Job, Prepared, earlier_results};
+pub use source::applied_branch;
 
 use super::context::Context;
 use super::matrix::MatrixLimits;
@@ -26,6 +27,7 @@ use crate::wire::rollout::{Rollout, Step};
 
 /// The first job: writes the matrices of the units that may go now, and stores the rollout.
 pub fn list(cx: Context, request: &ApplyRequest, limits: MatrixLimits) -> Result<()> {
+    let request = &request.with_comment(cx.run);
     let prepared = source::prepare(cx, request, Job::First)?;
     let rollout = &prepared.rollout;
     let progress = progress_so_far(cx, &prepared)?;
@@ -36,6 +38,7 @@ pub fn list(cx: Context, request: &ApplyRequest, limits: MatrixLimits) -> Result
 
 /// Applies the whole rollout, or the part that the request names. Returns whether all went well.
 pub fn run(cx: Context, request: &ApplyRequest) -> Result<bool> {
+    let request = &request.with_comment(cx.run);
     let prepared = source::prepare(cx, request, Job::Applying)?;
     let rollout = &prepared.rollout;
     let part = part_of(cx, &prepared, request)?;
@@ -66,6 +69,7 @@ pub fn run(cx: Context, request: &ApplyRequest) -> Result<bool> {
 
 /// The last job: checks the results of the others, then records and reports them.
 pub fn finish(cx: Context, request: &ApplyRequest) -> Result<bool> {
+    let request = &request.with_comment(cx.run);
     let prepared = source::prepare(cx, request, Job::Last)?;
     finish::conclude(cx, &prepared, request, &progress_so_far(cx, &prepared)?)
 }

@@ -100,11 +100,11 @@ fn untold_steps(prepared: &Prepared, ledger: &Ledger) -> Vec<Step> {
     let at_first = prepared.rollout.ledger.iter().flat_map(|first| &first.merges);
     for merge in at_first {
         let now =
-            ledger.merges.iter().find(|now| now.commit == merge.commit && now.pull().is_some());
-        let Some((now, pull)) = now.zip(merge.pull()) else { continue };
+            ledger.merges.iter().find(|now| now.commit == merge.commit && now.told_to().is_some());
+        let Some((now, pull)) = now.zip(merge.told_to()) else { continue };
         for (id, _) in merge.units.iter().filter(|(_, cover)| **cover == Cover::Applied) {
             if now.units.get(id) == Some(&Cover::Applied) {
-                pulls.entry(id).or_default().push(pull.number);
+                pulls.entry(id).or_default().push(pull);
             }
         }
     }
@@ -145,8 +145,7 @@ fn pieces(prepared: &Prepared, pull: u64, rows: &[Row]) -> Vec<Piece> {
 fn is_shown(ledger: Option<&Ledger>, piece: &Piece) -> bool {
     let mut merges = ledger.iter().flat_map(|ledger| &ledger.merges);
     merges.any(|merge| {
-        merge.pull().is_some_and(|pull| pull.number == piece.pull)
-            && merge.told.get(&piece.stage) == Some(&piece.digest)
+        merge.told_to() == Some(piece.pull) && merge.told.get(&piece.stage) == Some(&piece.digest)
     })
 }
 

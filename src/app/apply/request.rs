@@ -5,7 +5,9 @@ use anyhow::{Result, bail, ensure};
 use crate::app::behind::Behind;
 use crate::app::context::Context;
 use crate::app::detect::{Change, Detection, Snapshot};
+use crate::app::ports::RunInfo;
 use crate::app::runner::RunOptions;
+use crate::command::{self, Command};
 use crate::config::Config;
 use crate::model::UnitId;
 use crate::plan::Mode;
@@ -29,6 +31,8 @@ pub struct ApplyRequest {
     pub branch: Option<String>,
     /// Take the results of `plan` as the review, also where the trigger would follow merges.
     pub local: bool,
+    /// In a comment's run, the commit that `command` has pinned: the branch's, or a pull request's.
+    pub pinned: Option<String>,
     /// The results directory as the user named it, for commands that are printed.
     pub results_flag: Option<String>,
     pub options: RunOptions,
@@ -36,14 +40,19 @@ pub struct ApplyRequest {
 
 impl ApplyRequest {
     pub fn stages(&self, config: &Config) -> Result<Vec<RolloutStage>> {
-        let stages = rollout::stages(config, self.stage.as_deref());
-        if let Some(name) = &self.stage
-            && stages.iter().all(|stage| stage.name != *name)
-        {
-            let names: Vec<_> = stages.iter().map(|stage| stage.name.as_str()).collect();
-            bail!("there is no stage `{name}`; the stages are {}", names.join(", "));
+        rollout::stages_if_known(config, self.stage.as_deref()).map_err(anyhow::Error::msg)
+    }
+
+    /// With the digests that the run's comment approves. They are read from the event, so that no
+    /// text of the comment passes through a workflow.
+    pub fn with_comment(&self, run: &RunInfo) -> Self {
+        let mut request = self.clone();
+        let comment = run.pull_comment().filter(|_| self.pinned.is_some());
+        let line = comment.and_then(|(_, comment)| command::line_in(&comment.body));
+        if let Some(Ok(Command::Approve { digests })) = line.map(command::parse) {
+            request.approvals.extend(digests);
         }
-        Ok(stages)
+        request
     }
 
     /// The flags that a printed command ends with.

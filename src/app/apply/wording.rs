@@ -76,6 +76,7 @@ pub fn approval(
     next.must_name_stage |= request.stage.is_some() && rollout.stage_of(step).in_this_run;
     next.refresh_only |= held.mode == crate::plan::Mode::RefreshOnly;
     next.approve.extend(held.digest.clone());
+    next.has_pull = !step.pulls.is_empty();
     next
 }
 
@@ -94,6 +95,8 @@ fn next_action(rollout: &Rollout, step: &Step, stage: usize) -> NextAction {
         must_name_stage: rollout.stages[stage].explicit,
         units: if is_only_requested { vec![step.unit.clone()] } else { Vec::new() },
         refresh_only: is_local && rollout.refresh_only,
+        // On the pull request that is taken back, `apply` would mean its own code.
+        has_pull: !step.pulls.is_empty() && !step.takes_back,
         ..NextAction::default()
     }
 }

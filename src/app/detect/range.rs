@@ -50,7 +50,7 @@ pub fn start(
     match &run.trigger {
         Trigger::Local => fork_point(repo, &repo.default_branch()?, head),
         Trigger::PullRequest(pull) => of_pull_request(repo, run, pull, head),
-        Trigger::MergeQueue { base } => {
+        Trigger::MergeQueue { base, .. } => {
             let base = base.clone().context("the event has no merge_group.base_sha; pass --base");
             base.map(Start::Commit)
         }
@@ -65,7 +65,7 @@ pub fn start(
         },
         Trigger::Push { before: None, .. } => of_new_branch(repo, run, head),
         Trigger::Manual | Trigger::Schedule => Ok(Start::Nowhere),
-        Trigger::Chained | Trigger::Other => {
+        Trigger::Chained | Trigger::Comment(_) | Trigger::Other => {
             let event = run.event.as_deref().unwrap_or_default();
             Ok(Start::Unknown(format!("the event {event} names no change")))
         }

@@ -8,7 +8,6 @@ use anyhow::Result;
 use crate::app::detect::{self, Detection, Files};
 use crate::app::ports::Repository;
 use crate::config::{self, RemovedPolicy};
-use crate::model::Reason;
 use crate::wire::ledger::{Arrival, Cover, Ledger, Merge};
 
 /// Enters the commits between the ledger's floor and `head`. `whole` is the diff over them all.
@@ -73,10 +72,8 @@ fn enter(
     from_here_on: &[String],
 ) {
     let selection = &diff.selection;
-    for (id, reasons) in &selection.units {
-        if let Some(Reason::Renamed { from }) = reasons.first() {
-            ledger.note_rename(from, id);
-        }
+    for (from, to) in selection.renames() {
+        ledger.note_rename(from, to);
     }
     let ids = selection.units.keys().chain(selection.removed.iter().map(|removed| &removed.id));
     let owing = ids.filter(|id| ledger.commit_of(id).is_none_or(|own| !from_here_on.contains(own)));

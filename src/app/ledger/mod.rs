@@ -1,6 +1,7 @@
 //! Reads the ledger, compares it with a commit, and writes it back.
 
 mod book;
+mod holders;
 mod intake;
 mod place;
 mod reviews;
@@ -9,8 +10,9 @@ mod survey;
 mod timeline;
 
 pub use book::{Book, Event, MAX_SWAPS, contended};
+pub use holders::settle_holders;
 pub use place::{book_of_run, ref_before_push};
-pub use reviews::Reviews;
+pub use reviews::{Reviews, review_of};
 pub use start::{ledger_from, overtaken, starting_point};
-pub use survey::{Survey, survey};
+pub use survey::{Survey, add_short_lived, survey};
 pub use timeline::Timeline;

@@ -50,7 +50,7 @@ impl<'a> Reviews<'a> {
             // The forge may have been slow to list the pull request of the newest merge.
             Arrival::Direct => *index == newest,
             Arrival::Pull { .. } => self.keeps && merge.has_reviews(false),
-            Arrival::Rewrite => false,
+            Arrival::Rewrite | Arrival::Abandoned { .. } => false,
         };
         let mut due: Vec<_> = ledger.merges.iter_mut().enumerate().rev().filter(is_due).collect();
         due.sort_by_cached_key(|(_, merge)| !is_wanted(merge));
@@ -148,24 +148,27 @@ impl<'a> Reviews<'a> {
         if self.by_pull.contains_key(&pull.number) {
             return Ok(());
         }
-        let found = self.cx.forge.review_files(pull).with_context(|| {
-            let number = pull.number;
-            format!(
-                "cannot fetch the results of pull request #{number}, which takes `actions: read`"
-            )
-        })?;
-        let results: Vec<_> =
-            found.files.iter().filter_map(|file| UnitResult::parse(file).ok()).collect();
-        let absence = if found.lost {
-            Absence::Expired
-        } else if results.len() < found.files.len() {
-            Absence::Unreadable
-        } else if found.late {
-            Absence::Late
-        } else {
-            Absence::NoResult
-        };
-        self.by_pull.insert(pull.number, PullReview::new(pull, results, absence));
+        self.by_pull.insert(pull.number, review_of(self.cx, pull)?);
         Ok(())
     }
+}
+
+/// The results that the plan runs of the pull request's head had left by the time `merged_at`.
+pub fn review_of(cx: Context, pull: &MergedPull) -> Result<PullReview> {
+    let found = cx.forge.review_files(pull).with_context(|| {
+        let number = pull.number;
+        format!("cannot fetch the results of pull request #{number}, which takes `actions: read`")
+    })?;
+    let results: Vec<_> =
+        found.files.iter().filter_map(|file| UnitResult::parse(file).ok()).collect();
+    let absence = if found.lost {
+        Absence::Expired
+    } else if results.len() < found.files.len() {
+        Absence::Unreadable
+    } else if found.late {
+        Absence::Late
+    } else {
+        Absence::NoResult
+    };
+    Ok(PullReview::new(pull, results, absence))
 }

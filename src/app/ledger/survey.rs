@@ -54,7 +54,7 @@ pub fn survey<'a>(
         ledger.presume_opens(&untried_commits(cx, &timeline.head)?);
     }
 
-    let mut short_lived = BTreeMap::<&String, BTreeSet<&UnitId>>::new();
+    let mut short_lived = BTreeMap::<String, BTreeSet<UnitId>>::new();
     for (id, entry) in ledger.units.iter().filter(|(_, entry)| entry.is_open()) {
         if newer.has(entry.commit.as_ref()) {
             continue;
@@ -62,14 +62,20 @@ pub fn survey<'a>(
         if head.discovery.unit(id.as_str()).is_some() {
             outstanding.selection.units.entry(id.clone()).or_insert(vec![Reason::Unfinished]);
         } else if let Some(opened) = entry.opened.as_ref().filter(|_| !existed.contains(id)) {
-            short_lived.entry(entry.tried_at().unwrap_or(&opened.commit)).or_default().insert(id);
+            let commit = entry.tried_at().unwrap_or(&opened.commit);
+            short_lived.entry(commit.clone()).or_default().insert(id.clone());
         }
     }
     // These were added and removed again before any run had seen them done.
     for (commit, ids) in short_lived.iter().filter(|(commit, _)| !newer.has(Some(commit))) {
-        add(&mut outstanding, &diff_from(repo, Some(commit), &timeline.head)?, |id| {
-            ids.contains(id)
-        });
+        for (from, to) in add_short_lived(repo, &mut outstanding, commit, ids, &timeline.head)? {
+            ledger.note_rename(&from, &to);
+            let stale = ledger.serial + 1;
+            ledger.entry(&to).stale.get_or_insert(stale);
+        }
+        for id in ids.iter().filter(|id| ledger.owes_way_back(id)) {
+            outstanding.take_back(id);
+        }
     }
     for (id, _) in outstanding.removed().iter().filter(|(_, is_doomed)| *is_doomed) {
         let tried = ledger.units.get(id).and_then(|entry| entry.tried_at());
@@ -88,6 +94,25 @@ pub fn survey<'a>(
         ledger.raise_floor(&timeline.head, &ids);
     }
     Ok(Survey { ledger, newer, outstanding })
+}
+
+/// Adds the units `ids`, which `commit` has and `head` lacks: each is removed, or else lives on under
+/// another id. Returns the old and the new id of those.
+pub fn add_short_lived(
+    repo: &dyn Repository,
+    outstanding: &mut Outstanding,
+    commit: &str,
+    ids: &BTreeSet<UnitId>,
+    head: &str,
+) -> Result<Vec<(UnitId, UnitId)>> {
+    let diff = diff_from(repo, Some(commit), head)?;
+    add(outstanding, &diff, |id| ids.contains(id));
+    let mut renamed = Vec::new();
+    for (from, to) in diff.selection.renames().filter(|(from, _)| ids.contains(*from)) {
+        outstanding.selection.add(to, Reason::Unfinished);
+        renamed.push((from.clone(), to.clone()));
+    }
+    Ok(renamed)
 }
 
 /// From no commit at all, every unit is selected.

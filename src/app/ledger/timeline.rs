@@ -13,7 +13,7 @@ use crate::wire::ledger::Ledger;
 
 pub struct Timeline<'a> {
     repo: &'a dyn Repository,
-    branch: &'a str,
+    pub branch: &'a str,
     pub head: String,
     tip: OnceCell<String>,
 }

@@ -110,17 +110,19 @@ pub fn plan(
     for result in earlier.values() {
         runner.note_secret_outputs(result);
     }
+    let unapplied = Unapplied::read(cx, detection, &runner);
+    let mut unfinished = unfinished::read(cx.results)?;
+    unfinished.extend(unapplied.readers_of_own_apply(&detection.head.discovery));
     let planner = Planner {
         detection,
         schedule,
         runner: &runner,
         origin: origin.clone(),
         refresh_only: request.refresh_only,
-        unfinished: unfinished::read(cx.results)?,
+        unfinished,
     };
     let head = &detection.head;
     let fingerprints = select::fingerprints(&head.tree, &head.discovery, order.iter());
-    let unapplied = Unapplied::read(cx, detection, &runner);
     let behind = Behind::find(cx, request.change.base.as_deref(), detection)?;
     let jobs = request.options.jobs;
     Ok(runner::execute(cx, order, &schedule.waits_for, jobs, "planning", |id, done| {

@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use super::forge_error::ForgeError;
+use super::pull_controls::PullControls;
 use crate::wire::ledger::MergedPull;
 
 type Result<T> = std::result::Result<T, ForgeError>;
@@ -8,7 +10,7 @@ type Result<T> = std::result::Result<T, ForgeError>;
 ///
 /// A write whose answer is lost is never made twice. A `marker` is the start of a post's body, and
 /// finds only posts that this run's own identity wrote.
-pub trait Forge: Sync {
+pub trait Forge: PullControls {
     fn pull(&self, number: u64) -> Result<Pull>;
 
     /// The pull request that brought `commit` to `branch`, by any kind of merge. A fresh merge may
@@ -55,35 +57,30 @@ pub trait Forge: Sync {
     fn create_deployment(&self, deployment: &NewDeployment) -> Result<u64>;
 }
 
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
-pub struct ForgeError {
-    pub kind: ForgeErrorKind,
-    pub message: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ForgeErrorKind {
-    /// The token lacks a permission.
-    Forbidden,
-    NotFound,
-    /// The server refuses what was sent, as it does a body that is too long.
-    Rejected,
-    Other,
-}
-
-impl ForgeErrorKind {
-    /// The kind of the forge's error that caused `error`, if one did.
-    pub fn of(error: &anyhow::Error) -> Option<Self> {
-        error.downcast_ref::<ForgeError>().map(|error| error.kind)
-    }
-}
-
 /// A pull request as it is now.
 #[derive(Clone, Debug, Default)]
 pub struct Pull {
     pub head: String,
     pub labels: Vec<String>,
+    pub state: PullState,
+    pub base_branch: String,
+    /// The repository that holds its branch; `None` once a fork is deleted.
+    pub head_repository: Option<u64>,
+    /// Its branch is not known to be in this repository.
+    pub is_fork: bool,
+    pub is_draft: bool,
+    pub has_conflicts: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum PullState {
+    #[default]
+    Open,
+    Merged {
+        /// The commit that the merge made, if the forge tells it.
+        commit: Option<String>,
+    },
+    Closed,
 }
 
 #[derive(Debug, Default)]

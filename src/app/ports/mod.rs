@@ -3,6 +3,8 @@
 mod ci;
 mod engine;
 mod forge;
+mod forge_error;
+mod pull_controls;
 mod repository;
 mod run_info;
 mod store;
@@ -12,11 +14,11 @@ pub use engine::{
     ApplyOutcome, Dependency, Engine, EngineRun, EngineSession, Event, Excluded, LOG_CUT,
     LastWrite, PlanOutcome, RunPhase, Stop, UnitRequest, Watcher,
 };
-pub use forge::{
-    Deployment, Forge, ForgeError, ForgeErrorKind, NewDeployment, Post, Pull, ReviewFiles,
-};
+pub use forge::{Deployment, Forge, NewDeployment, Post, Pull, PullState, ReviewFiles};
+pub use forge_error::{ForgeError, ForgeErrorKind};
+pub use pull_controls::{Check, CheckState, Opinion, PlanRun, PullControls, Reaction};
 pub use repository::Repository;
-pub use run_info::{PullTrigger, RunInfo, Trigger};
+pub use run_info::{CommentTrigger, PullTrigger, RunInfo, Trigger};
 pub use store::{
     Folder, LedgerPlace, LedgerWrite, RefFile, RefWrite, Refs, Store, StoreKind, Stored,
 };

@@ -32,7 +32,10 @@ pub enum Trigger {
     PullRequest(PullTrigger),
     MergeQueue {
         base: Option<String>,
+        /// The last pull request of the group.
+        pull: Option<u64>,
     },
+    Comment(CommentTrigger),
     Push {
         /// `None` for a new branch or tag.
         before: Option<String>,
@@ -59,12 +62,36 @@ pub struct PullTrigger {
     pub base_branch: Option<String>,
     /// The run's commit is the default branch's, and not the pull request's.
     pub runs_at_base: bool,
+    /// The event says that the pull request was closed.
+    pub is_closed: bool,
+}
+
+/// A comment as the event has it. Any writer can edit a comment later, so it is never read again.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CommentTrigger {
+    pub id: u64,
+    /// `None` for a comment on an issue.
+    pub pull: Option<u64>,
+    pub login: String,
+    pub body: String,
+    /// The server's time, in UTC.
+    pub created_at: String,
+    /// The event is its creation, and not an edit.
+    pub is_new: bool,
 }
 
 impl RunInfo {
     pub fn pull(&self) -> Option<&PullTrigger> {
         match &self.trigger {
             Trigger::PullRequest(pull) => Some(pull),
+            _ => None,
+        }
+    }
+
+    /// The comment that started the run, and its pull request.
+    pub fn pull_comment(&self) -> Option<(u64, &CommentTrigger)> {
+        match &self.trigger {
+            Trigger::Comment(comment) => Some((comment.pull?, comment)),
             _ => None,
         }
     }

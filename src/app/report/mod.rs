@@ -13,6 +13,7 @@ pub use request::{PlanFile, PlanSource, ReportRequest};
 pub use style::Style;
 
 use super::context::Context;
+use super::locks;
 use crate::report::{self, Facts, Kind, Run, Templates, comment};
 use crate::rollout::Invocation;
 use crate::wire::manifest::Manifest;
@@ -44,6 +45,9 @@ pub fn run(cx: Context, request: &ReportRequest, style: &Style) -> Result<bool> 
     })?;
     if request.post {
         poster.post(run, &facts, request.pull)?;
+        if run.kind == Kind::Plan && loaded.manifest.before_merge {
+            locks::check_after_plan(cx, &loaded.manifest.origin, facts.is_quiet())?;
+        }
     }
     if facts.verdict.failed {
         cx.ci.message(&format!("error: {}", facts.failure()));
@@ -80,6 +84,11 @@ pub fn post_outcome(
     let invocation = cx.run.invocation(Vec::new());
     let run = run_of(cx, manifest, results, &invocation);
     Poster { cx, style }.post(run, &report::gather(run), Some(pull))
+}
+
+/// Puts the answer to a command at the top of the comment of `pull`.
+pub fn post_answer(cx: Context, style: &Style, pull: u64, text: &str) -> Result<()> {
+    Poster { cx, style }.answer(pull, text).context("cannot post the answer")
 }
 
 fn run_of<'a>(

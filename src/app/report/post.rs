@@ -64,6 +64,13 @@ impl Poster<'_> {
         Ok(())
     }
 
+    pub fn answer(&self, pull: u64, text: &str) -> Result<()> {
+        let existing = self.find_comment(pull)?;
+        let mut comment = Comment::parse(existing.as_ref().map_or("", |post| &post.body));
+        comment.set_answer(text);
+        self.write_comment(pull, existing.as_ref(), comment)
+    }
+
     fn plan(&self, facts: &Facts, origin: &Origin, pull: Option<u64>) -> Result<()> {
         let Context { run, ci, forge, .. } = self.cx;
         let of_trigger = run.origin();
@@ -97,7 +104,7 @@ impl Poster<'_> {
         }
         let write = |bytes| {
             let mut comment = Comment::parse(old);
-            comment.stamp = stamp.clone();
+            comment.set_stamp(stamp.clone());
             comment.plan = self.render(facts, bytes)?;
             self.write_comment(number, existing.as_ref(), comment)
         };

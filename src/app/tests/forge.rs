@@ -1,13 +1,10 @@
 //! A forge and a remote's references in memory.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::job::Job;
-use crate::app::ports::{
-    Deployment, Forge, ForgeError, ForgeErrorKind, NewDeployment, Post, Pull, RefFile, RefWrite,
-    Refs, ReviewFiles,
-};
+use crate::app::ports::*;
 use crate::wire::ledger::MergedPull;
 
 #[derive(Default)]
@@ -24,6 +21,15 @@ pub struct Server {
     pub requests: Vec<&'static str>,
     /// How many more requests the API answers, if there is a limit.
     pub requests_left: Option<usize>,
+    /// The runs that have jobs to go.
+    pub going: BTreeSet<u64>,
+    pub required_checks: Vec<Check>,
+    /// The status `tfripple/apply` of each commit.
+    pub statuses: BTreeMap<String, CheckState>,
+    pub reactions: Vec<Reaction>,
+    /// The runs that were asked to run again.
+    pub reruns: Vec<u64>,
+    pub dispatches: usize,
 }
 
 #[derive(Default)]
@@ -34,7 +40,22 @@ pub struct PullRequest {
     pub review_files: Vec<Vec<u8>>,
     pub has_expired: bool,
     pub comment: Option<String>,
+    pub state: PullState,
+    pub is_fork: bool,
+    pub is_draft: bool,
+    pub opinions: Vec<Opinion>,
+    pub lacks_required_approval: bool,
+    /// The plan run of its head.
+    pub plan_run: Option<PlanRun>,
 }
+
+/// Runs' ids rise with time, so they serve as the clock.
+pub fn time_of(run: u64) -> String {
+    format!("{run:06}")
+}
+
+/// The one login that has no write permission.
+pub const READER: &str = "reader";
 
 type Answer<T> = Result<T, ForgeError>;
 
@@ -58,9 +79,16 @@ impl Job<'_> {
 
 impl Forge for Job<'_> {
     fn pull(&self, number: u64) -> Answer<Pull> {
-        self.request("pull", |server| Pull {
-            head: server.pulls[&number].head.clone(),
-            ..Pull::default()
+        self.request("pull", |server| {
+            let pull = &server.pulls[&number];
+            Pull {
+                head: pull.head.clone(),
+                state: pull.state.clone(),
+                base_branch: "main".into(),
+                is_fork: pull.is_fork,
+                is_draft: pull.is_draft,
+                ..Pull::default()
+            }
         })
     }
 
@@ -141,6 +169,52 @@ impl Forge for Job<'_> {
             server.deployments.push((new.environment.into(), deployment));
             id
         })
+    }
+}
+
+impl PullControls for Job<'_> {
+    fn react(&self, _: u64, reaction: Reaction) -> Answer<()> {
+        self.request("react", |server| server.reactions.push(reaction))
+    }
+
+    fn may_write(&self, login: &str) -> Answer<bool> {
+        self.request("may_write", |_| login != READER)
+    }
+
+    fn opinions(&self, pull: u64) -> Answer<Vec<Opinion>> {
+        self.request("opinions", |server| server.pulls[&pull].opinions.clone())
+    }
+
+    fn lacks_required_approval(&self, pull: u64) -> Answer<bool> {
+        self.request("decision", |server| server.pulls[&pull].lacks_required_approval)
+    }
+
+    fn required_checks(&self, _: &str, _: &str) -> Answer<Vec<Check>> {
+        self.request("required_checks", |server| server.required_checks.clone())
+    }
+
+    fn set_check(&self, commit: &str, check: &Check, _: &str) -> Answer<()> {
+        self.request("set_check", |server| {
+            server.statuses.insert(commit.into(), check.state);
+        })
+    }
+
+    fn plan_run(&self, head: &str, _: Option<u64>) -> Answer<Option<PlanRun>> {
+        self.request("plan_run", |server| {
+            server.pulls.values().find(|pull| pull.head == head)?.plan_run.clone()
+        })
+    }
+
+    fn is_going(&self, run: u64) -> Answer<bool> {
+        self.request("is_going", |server| server.going.contains(&run))
+    }
+
+    fn run_again(&self, run: u64) -> Answer<()> {
+        self.request("run_again", |server| server.reruns.push(run))
+    }
+
+    fn dispatch_apply(&self, _: &str) -> Answer<()> {
+        self.request("dispatch", |server| server.dispatches += 1)
     }
 }
 

@@ -42,6 +42,8 @@ pub struct Act {
     /// The commit of the job.
     pub commit: String,
     pub run: u64,
+    /// The pull request whose code is applied before its merge.
+    pub pull: Option<u64>,
 }
 
 /// What goes wrong in a job.
@@ -61,6 +63,8 @@ pub type Artifacts = Arc<Mutex<BTreeMap<String, Vec<u8>>>>;
 pub struct Job<'a> {
     pub world: &'a Mutex<World>,
     pub run: RunInfo,
+    /// The commit that is checked out.
+    pub checkout: String,
     pub store: StoreKind,
     pub artifacts: Artifacts,
     pub may_write: bool,
@@ -80,6 +84,7 @@ impl<'a> Job<'a> {
         let may_push = store == StoreKind::Ref;
         Self {
             world,
+            checkout: run.commit.clone().unwrap(),
             run,
             store,
             artifacts,
@@ -136,13 +141,13 @@ impl<'a> Job<'a> {
     }
 
     fn commit(&self) -> &str {
-        self.run.commit.as_deref().unwrap()
+        &self.checkout
     }
 }
 
 impl Repository for Job<'_> {
     fn head(&self) -> Result<Option<String>> {
-        Ok(self.run.commit.clone())
+        Ok(Some(self.checkout.clone()))
     }
 
     fn resolve(&self, revision: &str) -> Result<String> {
@@ -329,6 +334,8 @@ impl Planned<'_, '_> {
             is_destroy_plan: self.destroys,
             commit: self.job.commit().to_owned(),
             run: self.job.run.id.unwrap_or_default(),
+            pull: (self.job.run.pull_comment().map(|(pull, _)| pull))
+                .filter(|_| self.job.run.commit.as_ref() != Some(&self.job.checkout)),
         }
     }
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::cloud::Code;
 use super::job::Mishap;
 use super::repo::Files;
-use super::team::{MergeBy, Task, Team, edit, remove};
+use super::team::{MergeBy, Task, Team, edit, remove, set};
 use crate::app::ports::{Deployment, StoreKind};
 use crate::wire::result::UnitResult;
 use crate::wire::status::UnitState;
@@ -18,16 +18,8 @@ fn teams(config: &str, units: &[(&str, Option<&str>)]) -> [Team; 2] {
     [StoreKind::Deployments, StoreKind::Ref].map(|store| Team::new(store, config, units))
 }
 
-fn set(dir: &str, value: &str) -> impl FnOnce(&mut Files) {
-    move |files| edit(files, dir, |code| code.value = value.to_owned())
-}
-
 fn hide(dir: &str, value: &str) -> impl FnOnce(&mut Files) {
     move |files| edit(files, dir, |code| code.hidden = value.to_owned())
-}
-
-fn comment(team: &Team, pull: u64) -> String {
-    team.world().server.pulls[&pull].comment.clone().unwrap_or_default()
 }
 
 #[test]
@@ -41,7 +33,7 @@ fn merges_of_every_kind_are_applied_by_one_later_run() {
         team.apply_in_jobs(&team.merge(pulls[2].0, MergeBy::Rebase)).succeeds();
 
         assert_eq!([team.value("b", "read"), team.value("a", "hidden")], ["v2", "h2"]);
-        assert!(comment(&team, 3).contains("`c`") && !comment(&team, 3).contains("`a`"));
+        assert!(team.comment_on(3).contains("`c`") && !team.comment_on(3).contains("`a`"));
         team.apply(&team.dispatch("default")).succeeds().says("Nothing to apply");
     }
 }
@@ -152,10 +144,10 @@ fn an_outcome_that_could_not_be_posted_is_posted_once_by_the_next_run() {
     for team in teams("", &[("a", None)]) {
         let outage = Some(Mishap::Outage("write_comment"));
         team.job(&team.land(set("a", "v2")), &Task::Whole, |job| job.mishap = outage).fails();
-        assert_eq!(comment(&team, 1), "");
+        assert_eq!(team.comment_on(1), "");
 
         team.apply(&team.push(|_| {})).succeeds();
-        assert!(comment(&team, 1).contains("tfripple:outcome"));
+        assert!(team.comment_on(1).contains("tfripple:outcome"));
 
         team.world().server.requests.clear();
         team.apply(&team.push(|_| {})).succeeds();

@@ -1,8 +1,11 @@
 //! The use cases against a world in memory: the real code, with stand-ins behind every trait.
 
 mod cloud;
+mod commands;
+mod commenting;
 mod forge;
 pub mod job;
+mod locks;
 mod merges;
 mod repo;
 mod simulation;

@@ -4,13 +4,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
 use super::cloud::Code;
-use super::forge::PullRequest;
+use super::forge::{PullRequest, time_of};
 use super::job::{Artifacts, Job, World};
 use super::repo::Files;
 use crate::app::apply::{self, ApplyRequest};
+use crate::app::command::{self, CommandRequest};
 use crate::app::matrix::MatrixLimits;
 use crate::app::plan::{self, PlanRequest};
-use crate::app::ports::{Ci, PullTrigger, RunInfo, StoreKind, Trigger};
+use crate::app::ports::{Ci, PlanRun, PullState, PullTrigger, RunInfo, StoreKind, Trigger};
+use crate::app::report::{self, ReportRequest, Style};
 use crate::app::status;
 use crate::schedule::Batch;
 use crate::wire::result::Phase;
@@ -44,6 +46,10 @@ pub enum Task {
     List,
     Part(Batch),
     Finish,
+    /// The first job of a comment's run.
+    Command,
+    /// Its last job.
+    WrapUp,
 }
 
 /// What a job came to.
@@ -53,6 +59,10 @@ pub struct Ran {
     pub log: String,
     /// After the first job, the parts in their order.
     pub parts: Vec<Batch>,
+    /// The environments of those parts that have one.
+    pub environments: Vec<String>,
+    /// After a command that goes on: the run as each of its stages has it.
+    pub stages: Option<Vec<Run>>,
 }
 
 /// Changes the code of the unit in `dir`.
@@ -60,6 +70,10 @@ pub fn edit(files: &mut Files, dir: &str, change: impl FnOnce(&mut Code)) {
     let mut code = Code::all_in(files).remove(dir).unwrap();
     change(&mut code);
     code.write(dir, files);
+}
+
+pub fn set(dir: &str, value: &str) -> impl FnOnce(&mut Files) {
+    move |files| edit(files, dir, |code| code.value = value.to_owned())
 }
 
 pub fn remove(files: &mut Files, dir: &str) {
@@ -103,35 +117,70 @@ impl Team {
 
     /// Opens a pull request, and plans it. Returns its number and the id of its plan run.
     pub fn open(&self, change: impl FnOnce(&mut Files)) -> (u64, u64) {
-        let (base, mut files) = (self.main(), self.files());
+        let (fork, mut world) = (self.main(), self.world());
+        let number = world.server.pulls.len() as u64 + 1;
+        let pull = PullRequest { head: fork.clone(), fork, ..PullRequest::default() };
+        world.server.pulls.insert(number, pull);
+        drop(world);
+        (number, self.push_to(number, change))
+    }
+
+    /// Pushes a commit that also merges `main`, and plans it. Returns the id of the plan run.
+    pub fn push_to(&self, number: u64, change: impl FnOnce(&mut Files)) -> u64 {
+        let (base, mut files) = (self.main(), self.merged_files(number).unwrap());
         change(&mut files);
-        let (number, head, merge) = {
-            let mut world = self.world();
-            let head = world.history.commit(&[&base], files.clone());
-            (
-                world.server.pulls.len() as u64 + 1,
-                head.clone(),
-                world.history.commit(&[&base, &head], files),
-            )
-        };
-        let pull = PullTrigger {
-            number: Some(number),
-            head: Some(head.clone()),
-            ..PullTrigger::default()
-        };
-        let job = Job::new(
-            &self.world,
-            self.run_info(Trigger::PullRequest(pull), "pull_request", merge),
-            self.store,
-        );
-        let planned = job.with_context(|cx| plan::run(cx, &PlanRequest::default()));
-        let files = job.artifacts.lock().unwrap();
-        let results =
-            files.iter().filter(|(name, _)| planned.is_ok() && Phase::Plan.is_file_name(name));
-        let review_files = results.map(|(_, bytes)| bytes.clone()).collect();
-        let pull = PullRequest { fork: base, head, review_files, ..PullRequest::default() };
-        self.world().server.pulls.insert(number, pull);
-        (number, job.run.id.unwrap())
+        let mut world = self.world();
+        let old = world.server.pulls[&number].head.clone();
+        let parents = if old == base { vec![&old[..]] } else { vec![&old[..], &base] };
+        let head = world.history.commit(&parents, files);
+        let pull = world.server.pulls.get_mut(&number).unwrap();
+        (pull.fork, pull.head) = (base, head);
+        drop(world);
+        self.plan(number).run.id.unwrap()
+    }
+
+    /// Plans the pull request on top of `main`.
+    pub fn plan(&self, number: u64) -> Job<'_> {
+        let (base, files) = (self.main(), self.merged_files(number).unwrap());
+        let head = self.world().server.pulls[&number].head.clone();
+        let merge = self.world().history.commit(&[&base, &head], files);
+        let pull = PullTrigger { number: Some(number), head: Some(head), ..PullTrigger::default() };
+        let info = self.run_info(Trigger::PullRequest(pull), "pull_request", merge);
+        let job = self.planned(info);
+        let files = job.artifacts.lock().unwrap().clone().into_iter();
+        let results = files.filter(|(name, _)| Phase::Plan.is_file_name(name));
+        let (mut world, id) = (self.world(), job.run.id.unwrap());
+        let pull = world.server.pulls.get_mut(&number).unwrap();
+        pull.review_files = results.map(|(_, bytes)| bytes).collect();
+        pull.plan_run = Some(PlanRun { id, ended_at: Some(time_of(id)) });
+        job
+    }
+
+    /// A plan that fails as a whole leaves no results.
+    pub fn planned(&self, info: RunInfo) -> Job<'_> {
+        let job = Job::new(&self.world, info, self.store);
+        if job.with_context(|cx| plan::run(cx, &PlanRequest::default())).is_err() {
+            job.artifacts.lock().unwrap().clear();
+        }
+        job
+    }
+
+    pub fn post(&self, planned: &Job) {
+        let request = ReportRequest { post: true, ..ReportRequest::default() };
+        let posted = planned.with_context(|cx| {
+            report::run(cx, &request, &Style::configured(cx, Default::default())?)
+        });
+        posted.unwrap();
+    }
+
+    /// Plans the pull request, and posts the report. Returns the comment.
+    pub fn plan_and_post(&self, number: u64) -> String {
+        self.post(&self.plan(number));
+        self.comment_on(number)
+    }
+
+    pub fn comment_on(&self, number: u64) -> String {
+        self.world().server.pulls[&number].comment.clone().unwrap_or_default()
     }
 
     /// The files of `main` with the pull request merged; `None` if the two conflict.
@@ -174,6 +223,8 @@ impl Team {
             commits.push(world.history.commit(&[&commits[0]], files));
         }
         world.server.brought_by.extend(commits.iter().map(|commit| (commit.clone(), number)));
+        let state = PullState::Merged { commit: commits.last().cloned() };
+        world.server.pulls.get_mut(&number).unwrap().state = state;
         drop(world);
         self.move_main(commits.pop().unwrap())
     }
@@ -210,7 +261,7 @@ impl Team {
         let first = self.job(run, &Task::List, |_| {});
         let tasks = first.parts.iter().cloned().map(Task::Part).chain([Task::Finish]);
         let ran = tasks.filter(|_| first.ok).map(|task| self.job(run, &task, |_| {}));
-        let start = Ran { ok: first.ok, log: first.log.clone(), parts: Vec::new() };
+        let start = Ran { ok: first.ok, log: first.log.clone(), ..Ran::default() };
         ran.fold(start, |all, next| Ran { log: all.log + &next.log, ..next })
     }
 
@@ -220,10 +271,13 @@ impl Team {
         job.artifacts = run.artifacts.clone();
         // The permissions are those that the generated workflows give.
         job.may_write = match task {
-            Task::Whole | Task::Finish => true,
+            Task::Whole | Task::Finish | Task::Command | Task::WrapUp => true,
             Task::List => self.store == StoreKind::Ref,
             Task::Part(_) => false,
         };
+        if let (Task::Part(_), Some(pinned)) = (task, &run.request.pinned) {
+            job.checkout.clone_from(pinned);
+        }
         adjust(&mut job);
         let mut request = run.request.clone();
         let done = job.with_context(|cx| match task {
@@ -236,6 +290,8 @@ impl Team {
                 apply::run(cx, &request)
             }
             Task::Finish => apply::finish(cx, &request),
+            Task::Command => command::run(cx, &CommandRequest::default()),
+            Task::WrapUp => command::run(cx, &CommandRequest { finish: true, branch: None }),
         });
         let ok = done.inspect_err(|error| job.error(error)).unwrap_or(false);
         let outputs = job.outputs.into_inner().unwrap();
@@ -243,9 +299,21 @@ impl Team {
         let matrices = matrices.filter_map(|name| outputs.iter().find(|(own, _)| own == name));
         let entries = matrices
             .flat_map(|(_, json)| serde_json::from_str::<Vec<serde_json::Value>>(json).unwrap());
-        let parts =
-            entries.map(|entry| entry["batch"].as_str().unwrap().parse().unwrap()).collect();
-        Ran { ok, log: job.log.into_inner().unwrap(), parts }
+        let entries: Vec<_> = entries.collect();
+        let texts = |key| {
+            entries.iter().filter_map(move |entry: &serde_json::Value| entry.get(key)?.as_str())
+        };
+        let parts = texts("batch").map(|batch| batch.parse().unwrap()).collect();
+        let environments =
+            texts("environment").filter(|it| !it.is_empty()).map(Into::into).collect();
+        let output = |name| outputs.iter().find(|(own, _)| own == name).map(|(_, value)| value);
+        let stages = output("stages").map(|names| {
+            let mut run = run.clone();
+            run.request.pinned = output("pinned").cloned();
+            let names: Vec<String> = serde_json::from_str(names).unwrap();
+            names.iter().map(|name| run.of_stage(name)).collect()
+        });
+        Ran { ok, log: job.log.into_inner().unwrap(), parts, environments, stages }
     }
 
     pub fn status(&self) -> StatusReport {
@@ -263,7 +331,7 @@ impl Team {
         world.cloud.get(key).and_then(|state| state.get(name)).map_or("-".into(), Clone::clone)
     }
 
-    fn run(&self, trigger: Trigger, event: &str) -> Run {
+    pub fn run(&self, trigger: Trigger, event: &str) -> Run {
         let request = ApplyRequest { yes: true, ..ApplyRequest::default() };
         Run {
             info: self.run_info(trigger, event, self.main()),

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use crate::app::ports::{PullTrigger, RunInfo, Trigger};
+use crate::app::ports::{CommentTrigger, PullTrigger, RunInfo, Trigger};
 use crate::system::variable;
 use crate::tree::decode_text;
 
@@ -23,7 +23,7 @@ pub fn run_info() -> Result<RunInfo> {
         url,
         actor: variable("GITHUB_TRIGGERING_ACTOR").or_else(|| variable("GITHUB_ACTOR")),
         is_repeated: variable("GITHUB_RUN_ATTEMPT").is_some_and(|attempt| attempt != "1"),
-        is_generated_workflow: ["plan", "apply", "drift"].into_iter().any(is_named),
+        is_generated_workflow: ["plan", "apply", "drift", "command"].into_iter().any(is_named),
         ..RunInfo::default()
     };
     let Some(event) = variable("GITHUB_EVENT_NAME") else { return Ok(run) };
@@ -64,7 +64,19 @@ fn trigger(event: &str, payload: &Value, reference: &str) -> Trigger {
             deleted: payload["deleted"] == true,
             by_forge: payload["head_commit"]["committer"]["username"] == "web-flow",
         },
-        "merge_group" => Trigger::MergeQueue { base: commit("/merge_group/base_sha") },
+        "merge_group" => Trigger::MergeQueue {
+            base: commit("/merge_group/base_sha"),
+            pull: queued_pull(&text(payload, "/merge_group/head_ref").unwrap_or(reference.into())),
+        },
+        "issue_comment" => Trigger::Comment(CommentTrigger {
+            id: payload["comment"]["id"].as_u64().unwrap_or_default(),
+            pull: (payload["issue"]["number"].as_u64())
+                .filter(|_| payload["issue"]["pull_request"].is_object()),
+            login: text(payload, "/comment/user/login").unwrap_or_default(),
+            body: text(payload, "/comment/body").unwrap_or_default(),
+            created_at: text(payload, "/comment/created_at").unwrap_or_default(),
+            is_new: payload["action"] == "created",
+        }),
         "workflow_dispatch" => Trigger::Manual,
         "schedule" => Trigger::Schedule,
         "repository_dispatch" | "workflow_run" => Trigger::Chained,
@@ -77,7 +89,13 @@ fn trigger(event: &str, payload: &Value, reference: &str) -> Trigger {
             base_branch: text(payload, "/pull_request/base/ref")
                 .or_else(|| variable("GITHUB_BASE_REF")),
             runs_at_base: event == "pull_request_target",
+            is_closed: payload["action"] == "closed",
         }),
         _ => Trigger::Other,
     }
+}
+
+/// The number in a merge queue's branch, such as `gh-readonly-queue/main/pr-12-SHA`.
+fn queued_pull(reference: &str) -> Option<u64> {
+    reference.rsplit('/').next()?.strip_prefix("pr-")?.split('-').next()?.parse().ok()
 }

@@ -6,7 +6,6 @@ use serde::Deserialize;
 
 use super::client::Client;
 use super::error::Error;
-use super::pulls::Repository;
 use crate::app::ports::ReviewFiles;
 use crate::wire::ledger::MergedPull;
 use crate::wire::result::Phase;
@@ -15,14 +14,6 @@ use crate::wire::result::Phase;
 const WHOLE_REVIEW: &str = "tfripple-review";
 const ONE_JOB: &str = "tfripple-plan";
 const MAX_BYTES: u64 = 512 << 20;
-
-#[derive(Deserialize)]
-struct WorkflowRun {
-    id: u64,
-    event: String,
-    head_sha: String,
-    head_repository: Option<Repository>,
-}
 
 #[derive(Deserialize)]
 struct Artifact {
@@ -34,18 +25,8 @@ struct Artifact {
 
 impl Client {
     pub fn review_files(&self, pull: &MergedPull) -> Result<ReviewFiles, Error> {
-        let route = format!("/actions/runs?event=pull_request&head_sha={}", pull.head);
-        let mut runs: Vec<WorkflowRun> = self.list(&route, Some("workflow_runs"))?;
-        // Anyone can open a second pull request for the same commit from a fork.
-        let is_own = |run: &WorkflowRun| {
-            let repository = run.head_repository.as_ref().map(|repository| repository.id);
-            pull.head_repository.is_none_or(|id| repository == Some(id))
-        };
-        runs.retain(|run| run.event == "pull_request" && run.head_sha == pull.head && is_own(run));
-        runs.sort_by_key(|run| run.id);
-
         let mut found = ReviewFiles::default();
-        for run in runs {
+        for run in self.pull_request_runs(&pull.head, pull.head_repository)? {
             for artifact in self.reviewed_artifacts(run.id, pull, &mut found)? {
                 let route = format!("/actions/artifacts/{}/zip", artifact.id);
                 let files = match self.download(&route, MAX_BYTES) {
@@ -59,16 +40,25 @@ impl Client {
         Ok(found)
     }
 
+    /// Whether the run has left results of tfripple's.
+    pub fn has_results(&self, run: u64) -> Result<bool, Error> {
+        Ok(!self.result_artifacts(run)?.is_empty())
+    }
+
+    fn result_artifacts(&self, run: u64) -> Result<Vec<Artifact>, Error> {
+        let route = format!("/actions/runs/{run}/artifacts");
+        let mut artifacts: Vec<Artifact> = self.list(&route, Some("artifacts"))?;
+        artifacts.retain(|artifact| is_whole(artifact) || artifact.name.starts_with(ONE_JOB));
+        Ok(artifacts)
+    }
+
     fn reviewed_artifacts(
         &self,
         run: u64,
         pull: &MergedPull,
         found: &mut ReviewFiles,
     ) -> Result<Vec<Artifact>, Error> {
-        let route = format!("/actions/runs/{run}/artifacts");
-        let mut artifacts: Vec<Artifact> = self.list(&route, Some("artifacts"))?;
-        let is_whole = |artifact: &Artifact| artifact.name.starts_with(WHOLE_REVIEW);
-        artifacts.retain(|artifact| is_whole(artifact) || artifact.name.starts_with(ONE_JOB));
+        let mut artifacts = self.result_artifacts(run)?;
         artifacts.retain(|artifact| {
             let in_time = artifact.created_at.as_ref().is_some_and(|time| *time <= pull.merged_at);
             found.late |= !in_time;
@@ -81,6 +71,10 @@ impl Client {
         artifacts.sort_by_key(|artifact| artifact.id);
         Ok(artifacts)
     }
+}
+
+fn is_whole(artifact: &Artifact) -> bool {
+    artifact.name.starts_with(WHOLE_REVIEW)
 }
 
 /// Unpacks into memory, so that no name in the archive reaches the file system.

@@ -46,7 +46,7 @@ pub struct Client {
     /// `https://api.github.com`, or `https://HOST/api/v3`.
     api_url: String,
     /// `owner/name`.
-    repository: String,
+    pub(super) repository: String,
     login: OnceLock<Option<String>>,
 }
 
@@ -161,6 +161,12 @@ impl Client {
         self.json(&self.request(Method::POST, route, Some(body)))
     }
 
+    /// Posts something that starts a run. It is sent once, and its answer may be empty.
+    pub fn start(&self, route: &str, body: &Value) -> Result<(), Error> {
+        self.send(&Request { repeatable: false, ..self.request(Method::POST, route, Some(body)) })
+            .map(drop)
+    }
+
     pub fn patch<T: DeserializeOwned>(&self, route: &str, body: &Value) -> Result<T, Error> {
         self.json(&self.request(Method::PATCH, route, Some(body)))
     }
@@ -195,14 +201,19 @@ impl Client {
 
     /// The login of an app's token, which only the GraphQL API tells.
     pub fn viewer(&self) -> Result<Option<String>, Error> {
-        let Some(url) = variable("GITHUB_GRAPHQL_URL") else { return Ok(None) };
-        let query = serde_json::json!({ "query": "{ viewer { login } }" });
-        let name = "POST /graphql".into();
-        let request = Request { url, name, ..self.request(Method::POST, "", Some(&query)) };
-        match self.json::<Value>(&request) {
+        match self.graphql(&serde_json::json!({ "query": "{ viewer { login } }" })) {
             Err(error) if matches!(error.status(), Some(401 | 403 | 404)) => Ok(None),
-            answer => Ok(answer?["data"]["viewer"]["login"].as_str().map(str::to_owned)),
+            answer => {
+                Ok(answer?.and_then(|it| it["data"]["viewer"]["login"].as_str().map(str::to_owned)))
+            }
         }
+    }
+
+    /// `None` for a server that has no GraphQL API.
+    pub fn graphql(&self, query: &Value) -> Result<Option<Value>, Error> {
+        let Some(url) = variable("GITHUB_GRAPHQL_URL") else { return Ok(None) };
+        let name = "POST /graphql".into();
+        self.json(&Request { url, name, ..self.request(Method::POST, "", Some(query)) }).map(Some)
     }
 
     fn request<'a>(&self, method: Method, route: &str, body: Option<&'a Value>) -> Request<'a> {

@@ -29,6 +29,11 @@ impl Error {
         }
     }
 
+    /// The account's plan lacks the feature.
+    pub(super) fn asks_for_upgrade(&self) -> bool {
+        matches!(self, Self::Status { status: 403, message, .. } if message.starts_with("Upgrade to"))
+    }
+
     /// The request may have been carried out all the same.
     pub(super) fn is_uncertain(&self) -> bool {
         matches!(self, Self::Unreachable { .. } | Self::Status { status: 500.., .. })

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::client::Client;
 use super::error::Error;
-use crate::app::ports::Post;
+use crate::app::ports::{Post, Reaction};
 use crate::text::url_encoded;
 
 #[derive(Deserialize)]
@@ -113,6 +113,15 @@ impl Client {
         let state = if open { "open" } else { "closed" };
         let body = json!({ "title": title, "body": text, "state": state });
         self.patch(&format!("/issues/{number}"), &body)
+    }
+
+    pub fn react(&self, comment: u64, reaction: Reaction) -> Result<(), Error> {
+        let content = match reaction {
+            Reaction::Seen => "eyes",
+            Reaction::Refused => "confused",
+        };
+        let route = format!("/issues/comments/{comment}/reactions");
+        self.post::<IgnoredAny>(&route, &json!({ "content": content })).map(drop)
     }
 
     pub fn add_labels(&self, pull: u64, labels: &[&str]) -> Result<(), Error> {

@@ -1,6 +1,8 @@
 //! GitHub's REST API.
 
+mod approvals;
 mod artifacts;
+mod checks;
 mod client;
 mod deployments;
 mod error;
@@ -8,13 +10,18 @@ mod issues;
 mod pulls;
 mod request;
 mod retry;
+mod runs;
 
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use crate::app::ports::{Deployment, Forge, ForgeError, NewDeployment, Post, Pull, ReviewFiles};
+use crate::app::ports::{
+    Check, Deployment, Forge, ForgeError, NewDeployment, Opinion, PlanRun, Post, Pull,
+    PullControls, Reaction, ReviewFiles,
+};
 use crate::system::http::backoff;
 use crate::wire::ledger::MergedPull;
+use crate::workflows::File;
 use client::Client;
 pub use client::{hide_token_from_children, token};
 use issues::Ours;
@@ -24,7 +31,7 @@ type Result<T> = std::result::Result<T, ForgeError>;
 /// The repository that the environment names.
 pub struct GitHub {
     client: OnceLock<Result<Client>>,
-    /// The page that deployments link to.
+    /// The page that deployments and checks link to.
     run_url: Option<String>,
 }
 
@@ -113,5 +120,54 @@ impl Forge for GitHub {
 
     fn create_deployment(&self, deployment: &NewDeployment) -> Result<u64> {
         Ok(self.client()?.create_deployment(deployment, self.run_url.as_deref())?)
+    }
+}
+
+impl PullControls for GitHub {
+    fn react(&self, comment: u64, reaction: Reaction) -> Result<()> {
+        Ok(self.client()?.react(comment, reaction)?)
+    }
+
+    fn may_write(&self, login: &str) -> Result<bool> {
+        Ok(self.client()?.may_write(login)?)
+    }
+
+    fn opinions(&self, pull: u64) -> Result<Vec<Opinion>> {
+        Ok(self.client()?.opinions(pull)?)
+    }
+
+    fn lacks_required_approval(&self, pull: u64) -> Result<bool> {
+        Ok(self.client()?.lacks_required_approval(pull)?)
+    }
+
+    fn required_checks(&self, branch: &str, commit: &str) -> Result<Vec<Check>> {
+        Ok(self.client()?.required_checks(branch, commit)?)
+    }
+
+    fn set_check(&self, commit: &str, check: &Check, description: &str) -> Result<()> {
+        Ok(self.client()?.set_check(commit, check, description, self.run_url.as_deref())?)
+    }
+
+    /// The workflow that `init` wrote is known by its name, and any other by its results.
+    fn plan_run(&self, head: &str, head_repository: Option<u64>) -> Result<Option<PlanRun>> {
+        let client = self.client()?;
+        for run in client.pull_request_runs(head, head_repository)?.iter().rev() {
+            if run.path.starts_with(File::Plan.path().as_str()) || client.has_results(run.id)? {
+                return Ok(Some(PlanRun { id: run.id, ended_at: run.ended_at() }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_going(&self, run: u64) -> Result<bool> {
+        Ok(self.client()?.is_going(run)?)
+    }
+
+    fn run_again(&self, run: u64) -> Result<()> {
+        Ok(self.client()?.run_again(run)?)
+    }
+
+    fn dispatch_apply(&self, branch: &str) -> Result<()> {
+        Ok(self.client()?.dispatch_apply(branch)?)
     }
 }

@@ -4,12 +4,17 @@ use serde::Deserialize;
 
 use super::client::Client;
 use super::error::Error;
-use crate::app::ports::Pull;
+use crate::app::ports::{Pull, PullState};
 use crate::wire::ledger::MergedPull;
 
 #[derive(Deserialize)]
 struct PullJson {
     number: u64,
+    state: Option<String>,
+    #[serde(default)]
+    draft: bool,
+    /// `None` while GitHub works it out.
+    mergeable: Option<bool>,
     merged_at: Option<String>,
     /// Newer versions of the API leave it out.
     merge_commit_sha: Option<String>,
@@ -42,7 +47,23 @@ impl Client {
     pub fn pull(&self, number: u64) -> Result<Pull, Error> {
         let pull: PullJson = self.get(&format!("/pulls/{number}"))?;
         let labels = pull.labels.into_iter().map(|label| label.name).collect();
-        Ok(Pull { head: pull.head.sha, labels })
+        let state = match (pull.merged_at, pull.state.as_deref()) {
+            (Some(_), _) => PullState::Merged { commit: pull.merge_commit_sha },
+            (None, Some("closed")) => PullState::Closed,
+            (None, _) => PullState::Open,
+        };
+        let head_repository = pull.head.repo.map(|repo| repo.id);
+        let base_repository = pull.base.repo.map(|repo| repo.id);
+        Ok(Pull {
+            head: pull.head.sha,
+            labels,
+            state,
+            base_branch: pull.base.r#ref,
+            head_repository,
+            is_fork: head_repository.is_none() || head_repository != base_repository,
+            is_draft: pull.draft,
+            has_conflicts: pull.mergeable == Some(false),
+        })
     }
 
     /// Finds it for a merge, a squash, a merge queue, and each commit of a rebase.

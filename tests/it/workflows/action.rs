@@ -143,7 +143,8 @@ fn the_action_offers_every_output_and_its_page_lists_every_input_and_output() {
         sandbox.tfripple(&["affected", "--all", "--format", "github"]).success().stdout,
     );
     let mut offered = declared("outputs");
-    offered.retain(|name| name != "binary");
+    // The action itself sets the first, and `command` the other two.
+    offered.retain(|name| !["binary", "pinned", "stages"].contains(&name.as_str()));
     offered.sort();
     assert_eq!(offered, Vec::from_iter(outputs(&sandbox).into_keys()));
 

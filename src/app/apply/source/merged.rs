@@ -13,13 +13,14 @@ use crate::app::ledger::{self, Book, Event, MAX_SWAPS, Reviews, Survey, Timeline
 use crate::app::ports::{StoreKind, Stored};
 use crate::fault::fault;
 use crate::model::{Reason, UnitId};
-use crate::rollout::{Outstanding, Progress};
+use crate::rollout::{Invocation, Outstanding, Progress};
 use crate::schedule::Purpose;
 use crate::select::{self, Selection};
 use crate::text::{counted, short};
 use crate::wire::ledger::Ledger;
 use crate::wire::rollout::{Rollout, Source};
 use crate::wire::stored::SCHEMA;
+use crate::workflows::File;
 
 /// A run's job that has no stored rollout, and so works one out.
 struct Opening<'a> {
@@ -38,7 +39,10 @@ pub fn prepare(cx: Context, request: &ApplyRequest, branch: &str, job: Job) -> R
     let head = repo.head()?.context("there is no commit to apply")?;
     let timeline = Timeline::new(repo, branch, head.clone());
     let mut book = ledger::book_of_run(cx, &timeline, request.branch.as_deref())?;
-    let invocation = cx.run.invocation(request.last_flags());
+    let invocation = |head: &Snapshot| match cx.run.invocation(request.last_flags()) {
+        Invocation::Dispatch if head.tree.is_file(&File::Command.path()) => Invocation::Comment,
+        invocation => invocation,
+    };
     let names_part = request.options.batch.is_some() || !request.options.units.is_empty();
     if (job == Job::Last || (job == Job::Applying && names_part))
         && let Some(mut rollout) = handoff::stored(cx, request, &head)?
@@ -51,6 +55,7 @@ pub fn prepare(cx: Context, request: &ApplyRequest, branch: &str, job: Job) -> R
         for step in rollout.steps.iter_mut().filter(|_| cx.run.is_repeated) {
             step.unfinished |= !rollout.refresh_only;
         }
+        let invocation = invocation(&head);
         let detection = Detection { base: None, head, selection: Selection::default() };
         return Ok(Prepared { rollout, detection, units_narrow: true, invocation, behind: None });
     }
@@ -65,6 +70,7 @@ pub fn prepare(cx: Context, request: &ApplyRequest, branch: &str, job: Job) -> R
         // This job may not be allowed to write, but no later one will run.
         let _ = opening.write_starting_point(&stored);
     })?;
+    let invocation = invocation(&detection.head);
     Ok(Prepared { rollout, detection, units_narrow: cx.run.is_push(), invocation, behind: None })
 }
 
@@ -137,7 +143,7 @@ impl Opening<'_> {
                 });
                 let (head, serial) = (&self.timeline.head, ledger.serial + 1);
                 for id in &going {
-                    ledger.open(id, head, serial, &newer);
+                    ledger.open(id, &rollout, serial, &newer);
                 }
                 if rollout.steps_to_run().next().is_none() && !rollout.refresh_only {
                     ledger.move_stages(&rollout, &progress, head, &newer);
@@ -171,6 +177,9 @@ impl Opening<'_> {
         let mut stages = request.stages(&head.config)?;
         let mut read = ledger::ledger_from(*cx, book, stored, timeline, self.base.as_deref())?;
         read.may_lack_opens |= stored.kind == StoreKind::Deployments && !self.writes_first(stored);
+        if self.writes_first(stored) {
+            ledger::settle_holders(*cx, &mut read, timeline)?;
+        }
         let Survey { mut ledger, newer, mut outstanding } =
             ledger::survey(*cx, read, head, timeline)?;
         for stage in &mut stages {
@@ -186,20 +195,22 @@ impl Opening<'_> {
 
         detection.selection = outstanding.selection.clone();
         let schedule = detection.schedule(Purpose::Apply, cx.ci)?;
+        let is_explicit = stages.iter().any(|stage| stage.in_this_run && stage.explicit);
+        let goes_through_stages = cx.run.is_push() || (request.pinned.is_some() && !is_explicit);
         let mut rollout = Rollout {
             schema: SCHEMA,
             origin: detection.origin(cx.run),
             run: cx.run.id,
             source: Source::Merged,
             refresh_only: request.refresh_only,
-            stage_was_named: request.stage.is_some() && !cx.run.is_push(),
+            stage_was_named: request.stage.is_some() && !goes_through_stages,
             // A reader that an earlier run did not get to is planned again.
             retry: request.refresh_only,
             steps: outstanding.into_steps(&schedule, &stages),
             stages,
             ..Rollout::default()
         };
-        recheck::bar_overtaken(*cx, stored.kind, &ledger, &newer, timeline, &mut rollout)?;
+        recheck::bar_steps(*cx, stored.kind, &ledger, &newer, timeline, &mut rollout)?;
         let wanted = rollout.steps_to_run().filter(|_| !request.refresh_only);
         let wanted: BTreeSet<_> = wanted.map(|step| step.unit.clone()).collect();
         reviews.gather(&mut ledger, &wanted)?;

@@ -28,7 +28,7 @@ pub fn against_ledger(
     }
     let ledger = ledger::ledger_from(cx, book, &stored, timeline, None)?;
     let newer = timeline.newer_in(&ledger)?;
-    bar_overtaken(cx, stored.kind, &ledger, &newer, timeline, rollout)?;
+    bar_steps(cx, stored.kind, &ledger, &newer, timeline, rollout)?;
     for step in &mut rollout.steps {
         // The review of a unit that another run has closed is spent.
         let was_outstanding = rollout.is_opened || !step.commits.is_empty();
@@ -38,8 +38,8 @@ pub fn against_ledger(
     Ok(())
 }
 
-/// Bars each step that a newer commit has overtaken. Fails if that is true of a whole stage.
-pub fn bar_overtaken(
+/// Bars each step that is locked, or that a newer commit has overtaken. Fails if a whole stage is.
+pub fn bar_steps(
     cx: Context,
     kind: StoreKind,
     ledger: &Ledger,
@@ -69,6 +69,8 @@ pub fn bar_overtaken(
             || ledger.is_overtaken(&step.unit, newer)
         {
             step.bar = Some(Bar::Overtaken);
+        } else if let Some((_, holder)) = ledger.locks_on(&step.unit, step.state.as_ref()).next() {
+            step.bar = Some(Bar::Locked(holder.clone()));
         }
     }
     Ok(())

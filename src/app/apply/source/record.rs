@@ -46,7 +46,7 @@ pub fn close(
             for step in
                 rollout.steps.iter().filter(|it| going.contains(&it.unit) && it.bar.is_none())
             {
-                ledger.open(&step.unit, head, serial, &newer);
+                ledger.open(&step.unit, rollout, serial, &newer);
             }
         }
         let closed = ledger.close(rollout, progress, serial, &newer);
@@ -99,7 +99,7 @@ fn adopt_lookups(ledger: &mut Ledger, first: &Ledger) {
     }
 }
 
-fn word_for(step: &Step, progress: &Progress) -> &'static str {
+pub(super) fn word_for(step: &Step, progress: &Progress) -> &'static str {
     let result = progress.result(&step.unit);
     let has_changes = result.and_then(|it| it.plan.as_ref()).is_some_and(|plan| plan.has_changes());
     match result.map(|result| &result.status) {

@@ -8,7 +8,8 @@ use crate::app::tests::team::{edit, remove};
 pub const MAX_UNITS: usize = 4;
 
 /// Puts the lowest numbers in no stage, the next in dev, and the rest in prod.
-pub fn config(dice: &mut Dice) -> String {
+pub fn config(dice: &mut Dice, has_guard: bool) -> String {
+    let unreviewed = if has_guard { "hold" } else { "allow" };
     let dev = dice.below(MAX_UNITS);
     let prod = dev + dice.below(MAX_UNITS - dev + 1);
     let globs = |range: std::ops::Range<usize>| {
@@ -20,7 +21,7 @@ pub fn config(dice: &mut Dice) -> String {
     };
     let (dev, prod) = (globs(dev..prod), globs(prod..MAX_UNITS));
     format!(
-        "removed: destroy\nstages:\n- {{name: dev, match: [{dev}]}}\n- {{name: prod, match: [{prod}], apply: explicit}}\n"
+        "removed: destroy\napply: {{before_merge: true, unreviewed: {unreviewed}}}\nstages:\n- {{name: dev, match: [{dev}]}}\n- {{name: prod, match: [{prod}], apply: explicit}}\n"
     )
 }
 
@@ -43,7 +44,10 @@ pub fn change(files: &mut Files, dice: &mut Dice, token: &str) {
             remove(files, dir);
             code.write(&format!("{name}-{token}"), files);
         }
-        9 => drop(files.insert("tfripple.yaml".to_owned(), config(dice))),
+        9 => {
+            let has_guard = files["tfripple.yaml"].contains("unreviewed: hold");
+            files.insert("tfripple.yaml".to_owned(), config(dice, has_guard));
+        }
         _ => {
             remove(files, dir);
             for (other, its) in &units {

@@ -6,11 +6,13 @@
 mod edits;
 mod oracle;
 mod play;
+mod pulls;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::app::ports::StoreKind;
 use crate::wire::ledger::{Cover, Ledger};
+use crate::wire::locks::Holder;
 use play::{Sabotage, Simulation};
 
 /// SplitMix64.
@@ -86,4 +88,17 @@ fn a_ledger_that_forgets_newer_runs_is_caught() {
         ledger.commits_mut().for_each(|commit| *commit = "c000".to_owned());
     };
     is_caught(forget, "older code");
+}
+
+#[test]
+fn a_ledger_that_forgets_its_locks_is_caught() {
+    let forget = |ledger: &mut Ledger| {
+        let is_running = |number| ledger.unmerged[number].running.is_some();
+        let running: Vec<_> =
+            ledger.unmerged.keys().filter(|it| is_running(*it)).copied().collect();
+        ledger
+            .locks
+            .retain(|_, it| matches!(it, Holder::Pull { number } if running.contains(number)));
+    };
+    is_caught(forget, "another's lock");
 }

@@ -23,6 +23,15 @@ pub struct Oracle {
     /// For each state, the landing of the newest commit that was applied to it, and that commit.
     applied: BTreeMap<String, (usize, String)>,
     judged: usize,
+    pub allows_unreviewed: bool,
+    /// For each state, the pull request that has changed it and has not let go.
+    holders: BTreeMap<String, u64>,
+    /// The pull requests that were merged, closed or told to unlock.
+    let_go: BTreeSet<u64>,
+    /// For each state that was changed before a merge, the landing of that merge.
+    merged: BTreeMap<String, usize>,
+    /// The state that a person has frozen.
+    pub frozen: Option<String>,
 }
 
 impl Oracle {
@@ -31,10 +40,21 @@ impl Oracle {
         self.landed.insert(commit.to_owned(), self.landings);
     }
 
-    /// Notes what the plan run `run` of the pull request `number` showed, now that it is merged. A
-    /// hidden value counts only where the pull request itself set it.
-    pub fn note_merge(&mut self, world: &World, number: u64, run: u64) {
+    /// `landed` is the commit that its merge made, if it was merged.
+    pub fn note_letting_go(&mut self, number: u64, landed: Option<&str>) {
+        self.let_go.insert(number);
+        let own = self.holders.iter().filter(|(_, holder)| **holder == number);
+        for ((key, _), commit) in own.zip(landed.into_iter().cycle()) {
+            self.merged.insert(key.clone(), self.landed[commit]);
+        }
+        self.holders.retain(|_, holder| *holder != number);
+    }
+
+    /// Notes what the plan run of the pull request `number` showed, now that it is merged or
+    /// approved. A hidden value counts only where the pull request itself set it.
+    pub fn note_review(&mut self, world: &World, number: u64) {
         let pull = &world.server.pulls[&number];
+        let run = pull.plan_run.as_ref().unwrap().id;
         let hidden_in = |commit: &str| {
             let units = Code::all_in(&world.history.files(commit)).into_values();
             units.map(|code| (code.key, "hidden", Some(code.hidden))).collect::<BTreeSet<_>>()
@@ -55,19 +75,31 @@ impl Oracle {
     }
 
     fn judge_one(&mut self, world: &World, act: &Act) -> Result<(), &'static str> {
-        let landing = self.landed[&act.commit];
-        let newest = self.applied.entry(act.key.clone()).or_insert((landing, act.commit.clone()));
-        if landing < newest.0 {
-            return Err("a unit went back to older code");
+        let is_anothers = self.holders.get(&act.key).is_some_and(|it| Some(*it) != act.pull);
+        if is_anothers || self.frozen.as_ref() == Some(&act.key) {
+            return Err("a unit was applied over another's lock");
         }
-        *newest = (landing, act.commit.clone());
-        let is_approved =
-            self.approved.get(&act.run).is_some_and(|units| units.contains(&act.unit));
+        match act.pull {
+            Some(number) if self.let_go.contains(&number) => {}
+            Some(number) => _ = self.holders.insert(act.key.clone(), number),
+            None => {
+                let landing = self.landed[&act.commit];
+                let before = self.applied.insert(act.key.clone(), (landing, act.commit.clone()));
+                let newest =
+                    before.map(|(landing, _)| landing).max(self.merged.get(&act.key).copied());
+                if Some(landing) < newest {
+                    return Err("a unit went back to older code");
+                }
+            }
+        }
+        let is_approved = self.allows_unreviewed
+            || self.approved.get(&act.run).is_some_and(|units| units.contains(&act.unit));
         if !is_approved && !self.reviewed.contains(&(act.key.clone(), act.name, act.value.clone()))
         {
             return Err("an unreviewed change was applied");
         }
         let newest_applied = self.applied.values().max().map(|(_, commit)| commit);
+        let newest_applied = newest_applied.filter(|_| act.pull.is_none());
         let is_used_at = |commit: &String| {
             let units = Code::all_in(&world.history.files(commit));
             units.values().any(|code| code.key == act.key || code.reads.as_ref() == Some(&act.key))

@@ -10,26 +10,29 @@ use crate::app::tests::job::Mishap;
 use crate::app::tests::repo::Files;
 use crate::app::tests::team::{MergeBy, Ran, Run, Task, Team};
 use crate::config::DEFAULT_LEDGER_REF;
+use crate::model::UnitId;
 use crate::wire::ledger::Ledger;
 
-const STAGES: [&str; 3] = ["default", "dev", "prod"];
+pub(super) const STAGES: [&str; 3] = ["default", "dev", "prod"];
 
 /// Breaks a rule on purpose, in the stored ledger, after each job.
 pub type Sabotage = fn(&mut Ledger);
 
 pub struct Simulation {
-    team: Team,
+    pub(super) team: Team,
     /// Whether a run has a first job, parts and a last job, and not just one job.
     has_jobs: bool,
+    /// Whether people apply before they merge.
+    pub(super) has_commands: bool,
     sabotage: Option<Sabotage>,
     state: Mutex<Scene>,
 }
 
-struct Scene {
-    dice: Dice,
-    oracle: Oracle,
-    /// Each open pull request, and its plan run.
-    open: Vec<(u64, u64)>,
+pub(super) struct Scene {
+    pub(super) dice: Dice,
+    pub(super) oracle: Oracle,
+    /// The open pull requests.
+    pub(super) open: Vec<u64>,
     /// The runs that have jobs to go, oldest first.
     queue: Vec<Going>,
     /// The jobs that have run, and so can be run again.
@@ -37,27 +40,46 @@ struct Scene {
     /// The earlier tips of `main`.
     tips: Vec<String>,
     /// The log of the last job that held something.
-    held: String,
-    story: String,
+    pub(super) held: String,
+    pub(super) story: String,
+    tickets: usize,
+    /// The unit that was last locked by hand.
+    pub(super) frozen_unit: UnitId,
 }
 
-/// One stage's part of a run.
+/// A comment's run, or one stage's part of another run.
 struct Going {
+    ticket: usize,
     run: Run,
-    tasks: VecDeque<Task>,
+    jobs: VecDeque<(Run, Task)>,
     is_running: bool,
 }
 
 impl Simulation {
     pub fn new(mut dice: Dice, store: StoreKind, sabotage: Option<Sabotage>) -> Self {
         let units = [("u0", None), ("u1", Some("u0")), ("u2", dice.pick(&["u0", "u1"]))];
-        let team = Team::new(store, &edits::config(&mut dice), &units);
+        // The guard would hide a fault of the ledger, by holding the older code that it let through.
+        let has_guard = !dice.one_in(4);
+        let team = Team::new(store, &edits::config(&mut dice, has_guard), &units);
         let mut oracle = Oracle::default();
+        oracle.allows_unreviewed = !has_guard;
         oracle.note_landing(&team.main());
         let (has_jobs, tips) = (dice.one_in(2), vec![team.main()]);
-        let (open, queue, past, held, story) = Default::default();
-        let state = Mutex::new(Scene { dice, oracle, open, queue, past, tips, held, story });
-        Self { team, has_jobs, sabotage, state }
+        let has_commands = has_jobs && store == StoreKind::Ref && !dice.one_in(4);
+        let (open, queue, past, held, story, tickets, frozen_unit) = Default::default();
+        let state = Mutex::new(Scene {
+            dice,
+            oracle,
+            open,
+            queue,
+            past,
+            tips,
+            held,
+            story,
+            tickets,
+            frozen_unit,
+        });
+        Self { team, has_jobs, has_commands, sabotage, state }
     }
 
     pub fn story(&self) -> String {
@@ -65,18 +87,21 @@ impl Simulation {
     }
 
     pub fn play(&self) -> Result<(), String> {
-        for turn in 0..6 {
+        for turn in 0..if self.has_commands { 8 } else { 6 } {
             self.act(&format!("t{turn}"));
             while !self.scene().dice.one_in(if self.has_jobs { 7 } else { 3 }) && self.run_a_job() {
             }
             self.scene().oracle.judge(&self.team.world())?;
         }
         self.team.world().failing.clear();
-        self.settle()?;
+        self.abandon_all();
+        let settled = self.settle();
+        self.repeat_old_jobs()?;
+        settled?;
         self.scene().oracle.judge_the_end(&self.team.world())
     }
 
-    fn scene(&self) -> MutexGuard<'_, Scene> {
+    pub(super) fn scene(&self) -> MutexGuard<'_, Scene> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -99,8 +124,11 @@ impl Simulation {
         }
         let stage = scene.dice.pick(&STAGES).unwrap();
         let pushed = match scene.dice.below(16) {
+            _ if self.has_commands && !scene.dice.one_in(3) => {
+                self.act_in_a_pull(scene, files, token)
+            }
             0..=7 => {
-                scene.open.push(team.open(|new| *new = files));
+                scene.open.push(team.open(|new| *new = files).0);
                 if scene.dice.one_in(4) { None } else { self.merge_one(scene) }
             }
             8..=10 => Some(team.push(|new| *new = files)),
@@ -124,6 +152,11 @@ impl Simulation {
         };
         let Some(run) = pushed else { return };
         scene.oracle.note_landing(&team.main());
+        let main = team.main();
+        let merged = team.world().server.brought_by.get(&main).copied();
+        if let Some(number) = merged {
+            scene.oracle.note_letting_go(number, Some(&main));
+        }
         scene.tips.push(team.main());
         let units = crate::app::tests::cloud::Code::all_in(&team.files());
         scene.story +=
@@ -138,11 +171,12 @@ impl Simulation {
         }
     }
 
-    fn merge_one(&self, scene: &mut Scene) -> Option<Run> {
-        let (number, plan_run) = scene.open.remove(scene.dice.below(scene.open.len()));
+    pub(super) fn merge_one(&self, scene: &mut Scene) -> Option<Run> {
+        let number = scene.dice.pick(&scene.open)?;
         self.team.merged_files(number).filter(edits::is_sound)?;
+        scene.open.retain(|open| *open != number);
         let by = scene.dice.pick(&[MergeBy::Commit, MergeBy::Squash, MergeBy::Rebase])?;
-        scene.oracle.note_merge(&self.team.world(), number, plan_run);
+        scene.oracle.note_review(&self.team.world(), number);
         scene.story += &format!("\n#{number} is merged by {by:?}");
         Some(self.team.merge(number, by))
     }
@@ -156,14 +190,28 @@ impl Simulation {
     }
 
     /// `again` is the job from which an earlier run is repeated.
-    fn enqueue(&self, scene: &mut Scene, run: Run, again: Option<Task>) {
-        let tasks = match again {
+    pub(super) fn enqueue(&self, scene: &mut Scene, run: Run, again: Option<Task>) {
+        let is_comment = run.info.pull_comment().is_some();
+        let mut tasks = match again {
             Some(Task::Part(batch)) => vec![Task::Part(batch), Task::Finish],
             Some(task) => vec![task],
+            None if is_comment => vec![Task::Command],
             None if self.has_jobs => vec![Task::List],
             None => vec![Task::Whole],
         };
-        scene.queue.push(Going { run, tasks: tasks.into(), is_running: false });
+        if run.request.pinned.is_some() {
+            tasks.push(Task::WrapUp);
+        }
+        // GitHub runs a job again only once its run has ended.
+        if run.info.is_repeated
+            && is_comment
+            && scene.queue.iter().any(|it| it.run.info.id == run.info.id)
+        {
+            return;
+        }
+        scene.tickets += 1;
+        let jobs = tasks.into_iter().map(|task| (run.clone(), task)).collect();
+        scene.queue.push(Going { ticket: scene.tickets, run, jobs, is_running: false });
     }
 
     /// The position of a run that may go on. With deployments, a stage's runs go one after another,
@@ -182,10 +230,15 @@ impl Simulation {
     fn run_a_job(&self) -> bool {
         let mut scene = self.scene();
         let Some(position) = self.choose(&mut scene) else { return false };
+        self.team.world().server.going =
+            scene.queue.iter().filter_map(|it| it.run.info.id).collect();
         let going = &mut scene.queue[position];
-        let (run, task) = (going.run.clone(), going.tasks.pop_front().unwrap());
+        let (ticket, (run, task)) = (going.ticket, going.jobs.pop_front().unwrap());
         going.is_running = true;
-        let (step, takes_effect) = (scene.dice.below(14), scene.dice.one_in(2));
+        let (step, takes_effect) = (
+            scene.dice.below(if matches!(task, Task::Command) { 22 } else { 14 }),
+            scene.dice.one_in(2),
+        );
         let mishap = match scene.dice.below(12) {
             0 => Some(Mishap::Crash { step: 0, takes_effect: false }),
             1 => Some(Mishap::Crash { step, takes_effect }),
@@ -205,32 +258,33 @@ impl Simulation {
         self.note(&run, &task, mishap, &ran);
 
         let mut scene = self.scene();
-        let is_own = |going: &Going| {
-            going.is_running
-                && going.run.info.id == run.info.id
-                && going.run.request.stage == run.request.stage
-        };
-        let position = scene.queue.iter().rposition(is_own).unwrap();
+        let position = scene.queue.iter().position(|going| going.ticket == ticket).unwrap();
         let going = &mut scene.queue[position];
         going.is_running = false;
         if matches!(task, Task::List) && ran.ok {
-            going.tasks.extend(ran.parts.into_iter().map(Task::Part).chain([Task::Finish]));
+            for task in ran.parts.into_iter().map(Task::Part).chain([Task::Finish]).rev() {
+                going.jobs.push_front((run.clone(), task));
+            }
         }
-        if going.tasks.is_empty() {
+        if let Some(stages) = ran.stages {
+            going.jobs.extend(stages.into_iter().map(|stage| (stage, Task::List)));
+            going.jobs.push_back((run.clone(), Task::WrapUp));
+        }
+        if going.jobs.is_empty() {
             scene.queue.remove(position);
         }
         scene.past.push((run, task));
         true
     }
 
-    fn note(&self, run: &Run, task: &Task, mishap: Option<Mishap>, ran: &Ran) {
+    pub(super) fn note(&self, run: &Run, task: &Task, mishap: Option<Mishap>, ran: &Ran) {
         let mut scene = self.scene();
         let (info, request) = (&run.info, &run.request);
         scene.story += &format!(
             "-- run {:?} at {:?}, {:?}, {task:?}, again: {}, {mishap:?}\n{}",
             info.id, info.commit, request.stage, info.is_repeated, ran.log
         );
-        if ran.log.contains("--approve") {
+        if ran.log.contains("To apply this plan") {
             scene.held.clone_from(&ran.log);
         }
         let left = units_that_are(&ran.log, "removed, and not destroyed");
@@ -243,6 +297,18 @@ impl Simulation {
             sabotage(&mut ledger);
             *file = serde_json::to_vec(&ledger).unwrap();
         }
+    }
+
+    /// Runs some of the jobs that start engines again, long after their time.
+    fn repeat_old_jobs(&self) -> Result<(), String> {
+        let mut old = self.scene().past.clone();
+        old.retain(|(_, task)| matches!(task, Task::Whole | Task::Part(_)));
+        for _ in 0..3 {
+            let Some((run, task)) = self.scene().dice.pick(&old) else { break };
+            let run = run.again();
+            self.note(&run, &task, None, &self.team.job(&run, &task, |_| {}));
+        }
+        self.scene().oracle.judge(&self.team.world())
     }
 
     /// Dispatches each stage with something outstanding, approves what is held, and forgets a unit
@@ -273,7 +339,7 @@ impl Simulation {
 }
 
 /// The units whose lines in a job's `log` go on with `state`.
-fn units_that_are<'a>(log: &'a str, state: &'a str) -> impl Iterator<Item = &'a str> {
+pub(super) fn units_that_are<'a>(log: &'a str, state: &'a str) -> impl Iterator<Item = &'a str> {
     let lines = log.lines().filter_map(|line| line.split_once(' '));
     lines.filter(move |(_, rest)| rest.trim_start().starts_with(state)).map(|(unit, _)| unit)
 }

@@ -11,7 +11,7 @@ use super::records::{hub, listed};
 use crate::support::Ran;
 
 const LEDGER: &str = "refs/tfripple/state";
-const WITH_REF: [&str; 2] = ["--store", "ref"];
+pub(super) const WITH_REF: [&str; 2] = ["--store", "ref"];
 
 impl Hub {
     pub(super) fn with_remote(self) -> Self {
@@ -21,7 +21,7 @@ impl Hub {
         self
     }
 
-    fn merge_and_publish(&self, number: u64, path: &str) -> String {
+    pub(super) fn merge_and_publish(&self, number: u64, path: &str) -> String {
         let head = self.merge_file(number, path, "");
         self.repo.git(&["push", "-q", "origin", "main"]);
         head
@@ -32,7 +32,7 @@ impl Hub {
     }
 
     /// From a new clone, with no token and no forge.
-    fn status(&self) -> Value {
+    pub(super) fn status(&self) -> Value {
         let _ = fs::remove_dir_all(self.repo.outside("clone"));
         self.repo.git(&["clone", "-q", "../remote.git", "../clone"]);
         let mut status = self.repo.tfripple_command(&["status", "--format", "json"]);

@@ -1,5 +1,6 @@
 //! `apply`, on one machine and after merges.
 
+mod commands;
 pub mod hub;
 mod ledger_ref;
 mod records;

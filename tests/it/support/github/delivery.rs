@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Request, Response, State, user};
 
-const REPOSITORY_ID: u64 = 1;
+pub(super) const REPOSITORY_ID: u64 = 1;
 
 #[derive(Default)]
 pub struct Delivery {
@@ -33,6 +33,10 @@ pub struct Run {
     pub event: String,
     pub head: String,
     pub head_repository: u64,
+    /// The workflow's file.
+    pub path: String,
+    /// When it ended; `None` while it is going.
+    pub ended: Option<u64>,
 }
 
 pub struct Artifact {
@@ -54,8 +58,13 @@ impl State {
     /// Starts a workflow run for the commit `head`, and returns its id.
     pub fn start_run(&mut self, event: &str, head: &str) -> u64 {
         let (id, event, head) = (self.next_id(), event.to_owned(), head.to_owned());
-        self.delivery.runs.push(Run { id, event, head, head_repository: REPOSITORY_ID });
+        let (head_repository, path) = (REPOSITORY_ID, ".github/workflows/own.yml".to_owned());
+        self.delivery.runs.push(Run { id, event, head, head_repository, path, ended: Some(id) });
         id
+    }
+
+    pub fn run(&mut self, id: u64) -> &mut Run {
+        self.delivery.runs.iter_mut().find(|run| run.id == id).unwrap()
     }
 
     /// Keeps the files directly in `dir` as an artifact of `run`.
@@ -89,8 +98,14 @@ impl State {
 }
 
 /// Ids rise with time, so they serve as the clock.
-fn time(id: u64) -> String {
+pub(super) fn time(id: u64) -> String {
     format!("2026-01-01T{:02}:{:02}:{:02}Z", id / 3600, id / 60 % 60, id % 60)
+}
+
+impl Delivery {
+    pub(super) fn merged(&self, number: u64) -> Option<Value> {
+        self.merges.iter().find(|merge| merge.number == number).map(Merge::json)
+    }
 }
 
 impl Deployment {
@@ -105,7 +120,11 @@ impl Deployment {
 impl Run {
     fn json(&self) -> Value {
         let repository = json!({"id": self.head_repository});
-        json!({"id": self.id, "event": self.event, "head_sha": self.head, "head_repository": repository})
+        json!({
+            "id": self.id, "event": self.event, "head_sha": self.head, "head_repository": repository,
+            "path": self.path, "updated_at": time(self.ended.unwrap_or(self.id)),
+            "status": if self.ended.is_some() { "completed" } else { "in_progress" },
+        })
     }
 }
 
@@ -146,6 +165,9 @@ pub fn route(state: &mut State, request: &Request) -> Option<Response> {
             let runs =
                 runs.filter(|run| asked("event", &run.event) && asked("head_sha", &run.head));
             Response::page(request, runs.map(Run::json).collect(), Some("workflow_runs"))
+        }
+        ("GET", ["actions", "runs", id]) => {
+            Response::json(200, &delivery.runs.iter().find(|it| it.id.to_string() == *id)?.json())
         }
         ("GET", ["actions", "runs", run, "artifacts"]) => {
             let artifacts = delivery.artifacts.iter().rev().filter(|it| it.run.to_string() == *run);

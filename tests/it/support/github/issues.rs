@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::delivery::REPOSITORY_ID;
 use super::{REPOSITORY, Request, Response, State};
 
 const MAX_BODY_BYTES: usize = 65_536;
@@ -10,6 +11,9 @@ const MAX_BODY_BYTES: usize = 65_536;
 pub struct Pull {
     pub head: String,
     pub labels: Vec<String>,
+    pub is_closed: bool,
+    pub is_draft: bool,
+    pub is_fork: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -78,8 +82,14 @@ pub(super) fn route(state: &mut State, request: &Request) -> Option<Response> {
         ("GET", ["pulls", number]) => {
             let number = number.parse().ok()?;
             let pull = state.pulls.get(&number)?;
-            let head = json!({"sha": pull.head});
-            Response::json(200, &json!({"number": number, "head": head, "labels": pull.labels()}))
+            let repository = REPOSITORY_ID + u64::from(pull.is_fork);
+            let open = json!({
+                "number": number, "state": if pull.is_closed { "closed" } else { "open" },
+                "draft": pull.is_draft, "labels": pull.labels(), "mergeable": null, "merged_at": null,
+                "head": {"sha": pull.head, "repo": {"id": repository}},
+                "base": {"ref": "main", "repo": {"id": REPOSITORY_ID}},
+            });
+            Response::json(200, &state.delivery.merged(number).unwrap_or(open))
         }
         ("GET", ["issues", number, "comments"]) => {
             let number: u64 = number.parse().ok()?;

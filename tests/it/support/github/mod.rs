@@ -1,5 +1,6 @@
 //! A stateful fake of GitHub's REST API on loopback.
 
+mod controls;
 pub mod delivery;
 mod http;
 mod issues;
@@ -8,6 +9,8 @@ use std::collections::BTreeMap;
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
+
+use serde_json::{Value, json};
 
 pub use http::{Request, Response};
 pub use issues::{Comment, Issue, Pull, user};
@@ -24,6 +27,7 @@ pub struct State {
     pub comments: Vec<Comment>,
     pub issues: Vec<Issue>,
     pub delivery: delivery::Delivery,
+    pub controls: controls::Controls,
     /// The token is this person's or app's, and not the workflow's.
     pub person: Option<String>,
     /// The token is a fork's.
@@ -85,6 +89,7 @@ impl State {
             return Response::error(403, "Resource not accessible by integration");
         }
         delivery::route(self, request)
+            .or_else(|| controls::route(self, request))
             .or_else(|| issues::route(self, request))
             .unwrap_or_else(|| Response::error(404, "Not Found"))
     }
@@ -151,5 +156,18 @@ impl Drop for FakeGitHub {
     fn drop(&mut self) {
         self.stopped.store(true, Ordering::SeqCst);
         let _ = TcpStream::connect(self.address);
+        // For tests/check-fake-github.
+        if let (Some(dir), Ok(state)) = (std::env::var_os("TFRIPPLE_EXCHANGES"), self.state.lock())
+        {
+            let exchanges = state.log.iter().map(|(request, response)| {
+                let answer: Option<Value> = serde_json::from_slice(&response.body).ok();
+                json!({
+                    "method": request.method, "path": request.path, "query": request.query,
+                    "request": request.body, "status": response.status, "answer": answer,
+                })
+            });
+            let file = tempfile::NamedTempFile::new_in(dir).unwrap().keep().unwrap().0;
+            serde_json::to_writer(file, &exchanges.collect::<Value>()).unwrap();
+        }
     }
 }

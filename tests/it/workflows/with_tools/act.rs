@@ -75,6 +75,24 @@ impl Hosted {
         )
     }
 
+    /// Comments as a person with write permission, and runs what that starts.
+    pub fn comment(&self, number: u64, body: &str) -> Ran {
+        self.repo.git(&["checkout", "-q", "main"]);
+        self.github.state().controls.permissions.insert("writer".into(), "write");
+        let event = self.github.state().comment_event(number, "writer", body);
+        self.run("command", "issue_comment", event, &self.head())
+    }
+
+    /// Closes the pull request without a merge, and runs what that starts.
+    pub fn close(&self, number: u64) -> Ran {
+        self.github.state().pulls.get_mut(&number).unwrap().is_closed = true;
+        let head = json!({"ref": "change", "sha": self.head(), "repo": {"full_name": REPOSITORY}});
+        let pull =
+            json!({"number": number, "merged": false, "head": head, "base": {"ref": "main"}});
+        let event = json!({"action": "closed", "number": number, "pull_request": pull});
+        self.run("command", "pull_request", event, &self.head())
+    }
+
     pub fn look_for_drift(&self) -> Ran {
         self.run("drift", "schedule", json!({}), &self.head())
     }
@@ -101,6 +119,8 @@ impl Hosted {
     pub fn run(&self, name: &str, event: &str, mut payload: Value, head: &str) -> Ran {
         let Self { repo, github } = self;
         let run = github.state().start_run(event, head);
+        github.state().run(run).path = workflow(name);
+        github.state().run(run).ended = None;
         let artifacts = repo.outside(&format!("artifacts-{run}"));
         fs::create_dir(&artifacts).unwrap();
         payload["repository"] = json!({"default_branch": "main", "full_name": REPOSITORY});
@@ -139,6 +159,7 @@ impl Hosted {
         }
         for (name, value) in [
             ("GITHUB_API_URL", github.url()),
+            ("GITHUB_GRAPHQL_URL", format!("{}/graphql", github.url())),
             ("GITHUB_RUN_ID", run.to_string()),
             // GitHub sets this, and act does not.
             ("GITHUB_WORKFLOW_REF", format!("{REPOSITORY}/{}@refs/heads/main", workflow(name))),
@@ -152,6 +173,8 @@ impl Hosted {
         for artifact in fs::read_dir(artifacts).unwrap().map(Result::unwrap) {
             github.state().upload(run, artifact.file_name().to_str().unwrap(), &artifact.path());
         }
+        let mut state = github.state();
+        state.run(run).ended = Some(state.next_id());
         ran
     }
 }

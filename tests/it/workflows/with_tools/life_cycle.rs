@@ -18,7 +18,7 @@ resource "local_file" "settings" {
 }
 "#;
 
-fn resource_id(repo: &Sandbox, unit: &str) -> Value {
+pub fn resource_id(repo: &Sandbox, unit: &str) -> Value {
     let state: Value = serde_json::from_str(&repo.read(&format!(".state/{unit}.tfstate"))).unwrap();
     let mut managed =
         state["resources"].as_array().unwrap().iter().filter(|it| it["mode"] == "managed");
@@ -28,7 +28,7 @@ fn resource_id(repo: &Sandbox, unit: &str) -> Value {
 }
 
 #[track_caller]
-fn the_comment(hosted: &Hosted, number: u64, holds: &[&str]) -> String {
+pub fn the_comment(hosted: &Hosted, number: u64, holds: &[&str]) -> String {
     let [comment] = &hosted.github.comments(number)[..] else {
         panic!("{:?}", hosted.github.comments(number))
     };

@@ -1,5 +1,6 @@
 pub mod act;
 mod build;
+mod commands;
 mod jobs;
 mod life_cycle;
 
@@ -43,5 +44,26 @@ fn every_form_passes_actionlint_and_zizmor() {
             ]))
             .success();
         }
+    }
+}
+
+#[test]
+fn the_command_workflow_passes_actionlint_and_zizmor() {
+    for config in [String::new(), format!("{STAGES}apply: {{before_merge: true}}\n")] {
+        let sandbox = Sandbox::new();
+        sandbox.write("tfripple.yaml", config);
+        sandbox.tfripple(&["init", "--action", ACTION, "--workflows", "command"]).success();
+        add_steps(
+            &sandbox,
+            "stage",
+            "apply",
+            "      - run: ./log-in\n        env:\n          KEY: ${{ secrets.KEY }}\n",
+        );
+        sandbox.tfripple(&["init"]).success();
+        assert!(sandbox.read(&workflow("command")).contains("KEY: ${{ secrets.KEY }}"));
+        Ran::of(&mut sandbox.command(tools::program("actionlint"))).success();
+        let mut zizmor = sandbox.command(tools::program("zizmor"));
+        Ran::of(zizmor.args(["--offline", "--strict-collection", "."])).success();
+        sandbox.tfripple(&["init", "--single-job"]).exits(1).says("--matrix");
     }
 }

@@ -1,0 +1,63 @@
+//! The last job of a comment's run: frees what the run has not changed, and says where things stand.
+
+use anyhow::Result;
+
+use super::errand::{Answer, Errand};
+use crate::app::ledger::Event;
+use crate::app::ports::PullState;
+use crate::app::{locks, status, unmerged};
+use crate::report::answer;
+use crate::schedule;
+use crate::wire::ledger::Ledger;
+use crate::wire::locks::Unmerged;
+use crate::wire::rollout::stage_index;
+
+pub fn run(errand: &Errand) -> Result<Answer> {
+    let Errand { cx, number, book, .. } = errand;
+    let mut freed = None;
+    let written = book.update(|stored| {
+        let Some(mut ledger) = stored.ledger.clone() else { return Ok(None) };
+        let running = ledger.unmerged.get(number).and_then(|record| record.running.as_ref());
+        if running.is_none_or(|running| Some(running.run) != cx.run.id) {
+            return Ok(None);
+        }
+        freed = Some(ledger.end_run(*number));
+        let title = format!("End the run of pull request #{number}");
+        Ok(Some((ledger, Event { title, ..Event::default() })))
+    })?;
+    let ledger = written.unwrap_or_default();
+    locks::tell_of_locks(*cx, book, &errand.default.config, &ledger);
+    let Some((freed, record)) = freed.zip(ledger.unmerged.get(number)) else {
+        let status = status::gather(*cx, errand.named_branch)?;
+        let left: Vec<_> =
+            status.units.iter().filter(|it| it.pull_requests.contains(number)).collect();
+        return Ok(Answer::text(answer::finished_on_branch(&left)));
+    };
+    // The branch's run may have come while this one held the locks.
+    if errand.pull.state != PullState::Open || freed.iter().any(|id| ledger.units.contains_key(id))
+    {
+        errand.let_the_branch_go_on();
+    }
+    locks::set_applied_check(*cx, &record.commit, locks::state_at(record, &record.commit))?;
+    standing(errand, &ledger, record)
+}
+
+fn standing(errand: &Errand, ledger: &Ledger, record: &Unmerged) -> Result<Answer> {
+    let cx = errand.cx;
+    let head =
+        unmerged::read_head(cx, &cx.repo()?.resolve(&record.commit)?, &errand.default.config)?;
+    let (stages, stage_of) =
+        (errand.stages(None)?, schedule::stage_of_each(&head.discovery, &head.config));
+    let left: Vec<_> = record.left().collect();
+    let positions = left.iter().filter_map(|id| head.discovery.position(id.as_str()));
+    let next = positions.map(|position| stage_index(stage_of[position])).min();
+    let progress = answer::BeforeMerge {
+        commit: &record.commit,
+        is_head: record.commit == errand.pull.head,
+        left,
+        next_stage: next.map(|index| stages[index].name.as_str()),
+        held: ledger.held_plans(Some(errand.number)).into_keys().collect(),
+        locked: ledger.locked_by(errand.number).collect(),
+    };
+    Ok(Answer::text(answer::finished_before_merge(&progress)))
+}
