@@ -74,6 +74,7 @@ codes! {
     StateMoved = "state-moved": "A change gives a unit another state",
     VanishedUnit = "vanished-unit": "A setting makes a unit disappear",
     MissingOutput = "missing-output": "An output is read and does not exist",
+    LostName = "lost-name": "A change takes away a name that another unit looks up",
     MocksAtApply = "mocks-at-apply": "Mock outputs can be applied",
     ShadowedLock = "shadowed-lock": "A unit's lock file hides its module's",
     UnlockedProvider = "unlocked-provider": "A required provider is not locked",

@@ -51,7 +51,7 @@ impl Behind {
                 return Ok(None);
             }
         };
-        let is_own = |reason: &Reason| !matches!(reason, Reason::Upstream { .. });
+        let is_own = |reason: &Reason| !reason.is_upstream();
         let changed = since.units.into_iter().filter(|(_, reasons)| reasons.iter().any(is_own));
         let removed = since.removed.into_iter().map(|removed| removed.id);
         let mut units: BTreeSet<_> = changed.map(|(id, _)| id).chain(removed).collect();

@@ -33,7 +33,7 @@ pub fn of(detection: &Detection, run: &RunInfo) -> Manifest {
             .flatten()
             .map(|stage| head.config.stages[stage].name.clone()),
         reasons: reasons.iter().map(Reason::to_string).collect(),
-        dependent: reasons.iter().all(|reason| matches!(reason, Reason::Upstream { .. })),
+        dependent: reasons.iter().all(Reason::is_upstream),
         waits_for: order.waits_for.get(id).cloned().unwrap_or_default(),
         readers: readers.remove(id).unwrap_or_default(),
     });

@@ -32,7 +32,7 @@ pub struct Args {
 enum For {
     /// Every edge, the stages and the order groups
     Apply,
-    /// Only the `needs` edges
+    /// Only the `needs` edges and look-ups
     Plan,
 }
 
@@ -54,7 +54,7 @@ fn list(cx: Context, args: Args) -> anyhow::Result<bool> {
         None => detect::pull_request_elsewhere(cx, &change)?,
         given => given,
     };
-    let mut detection = detect::detect(cx, &change, head.as_deref())?;
+    let mut detection = detect::detect_with_savings(cx, &change, head.as_deref())?;
     if let Some(base) = &detection.base {
         let lost = check::lost_outputs(&base.discovery, &detection.head.discovery);
         detection.selection.diagnostics.extend(lost);

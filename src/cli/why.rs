@@ -75,7 +75,11 @@ fn about_units(detection: &Detection, name: &RepoPath) -> String {
     let (head, selection) = (&detection.head.discovery, &detection.selection);
     let present = head.units.iter().filter(|unit| is_named(unit, name)).map(|unit| {
         if selection.units.contains_key(&unit.id) {
-            format!("{} is affected:\n{}", unit.id, explain::chains(head, selection, unit))
+            let (chains, by_value) =
+                (explain::chains(head, selection, unit), explain::by_value(selection, unit));
+            format!("{} is affected:\n{chains}{by_value}", unit.id)
+        } else if selection.left_out.contains_key(&unit.id) {
+            format!("{} is not affected.\n{}", unit.id, explain::by_value(selection, unit))
         } else {
             format!("{} is not affected.\n{}", unit.id, explain::triggers(unit))
         }

@@ -34,6 +34,10 @@ pub struct Config {
     pub locks: LockPlace,
     /// What happens to a unit whose configuration is deleted.
     pub removed: RemovedPolicy,
+    /// Whether a changed input selects a unit, or only a change to what the unit runs with.
+    pub select: SelectBy,
+    /// Infer edges from data blocks that find another unit's object by its name.
+    pub lookups: OnByDefault,
     /// Rules for the units that match, applied in order.
     #[serde(deserialize_with = "rules")]
     pub units: Vec<UnitRule>,
@@ -101,6 +105,25 @@ pub enum RemovedPolicy {
     #[default]
     Report,
     Destroy,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum SelectBy {
+    #[default]
+    Files,
+    Values,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(transparent)]
+#[schemars(inline, extend("default" = true))]
+pub struct OnByDefault(pub bool);
+
+impl Default for OnByDefault {
+    fn default() -> Self {
+        Self(true)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]

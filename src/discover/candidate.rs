@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use super::names::Names;
 use super::reading::{Log, Probe};
 use super::state::Backend;
 use super::terraform::{
-    Module, Origin, OutputUse, Root, StateReader, VariableSources, analyse, read_var_file,
+    Module, ModuleFile, Origin, OutputUse, Root, StateReader, VariableSources, analyse, find_names,
+    read_var_file,
 };
 use super::terragrunt::DependencyBlock;
 use super::variants::Variant;
@@ -32,6 +34,16 @@ pub enum Evidence {
     Certain,
 }
 
+/// How a unit runs one root module: enough to evaluate it again.
+#[derive(Clone, Debug)]
+pub struct RootCall {
+    pub dir: RepoPath,
+    /// See `Root::overlay`.
+    pub overlay: RepoPath,
+    pub generated: Vec<ModuleFile>,
+    pub variables: VariableSources,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Candidate {
     /// All but its edges.
@@ -51,6 +63,9 @@ pub struct Candidate {
     pub retried_readers: Vec<StateReader>,
     /// See `Analysis::readers_by_variant`.
     pub readers_by_variant: Vec<StateReader>,
+    pub names: Names,
+    /// There are several where its source has alternatives.
+    pub roots: Vec<RootCall>,
     /// A plain root's variables that neither a passed var file nor `vars` sets.
     pub open_variables: Vec<Name>,
     /// Var files that are inputs only because a wrapper script may pass them.
@@ -162,6 +177,9 @@ impl Candidate {
             variables: &variables,
         };
         let found = analyse(probe, &root);
+        if probe.context.config.lookups.0 && (found.has_named_blocks || found.has_unseen_code) {
+            self.names = find_names(probe, &root);
+        }
         let is_whole =
             unit.module.is_some() && !module.files.is_empty() && module.log.diagnostics.is_empty();
         unit.outputs = is_whole.then(|| module.declared_outputs.clone());
@@ -186,6 +204,15 @@ impl Candidate {
         self.readers.extend(found.readers);
         self.retried_readers.extend(found.retried_readers);
         self.readers_by_variant.extend(found.readers_by_variant);
+        let generated = module.files.iter().filter(|file| file.generated_on.is_some());
+        let (dir, overlay) = (dir.clone(), overlay.clone());
+        self.roots.reserve_exact(1);
+        self.roots.push(RootCall {
+            dir,
+            overlay,
+            generated: generated.cloned().collect(),
+            variables,
+        });
         found.backend
     }
 

@@ -1,11 +1,15 @@
+use std::sync::Arc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::candidate::Candidate;
 use super::doubts::{self, Doubted, Draft};
+use super::names::Names;
 use super::settings::SettingsDigest;
 use super::{atlantis, versions};
 use crate::config;
 use crate::diagnostic::Diagnostic;
-use crate::model::{RepoPath, StateAddress, Unit, UnitId};
+use crate::model::{InputRole, RepoPath, StateAddress, Unit, UnitId};
 
 /// All the units of one tree.
 #[derive(Default)]
@@ -14,6 +18,8 @@ pub struct Discovery {
     pub units: Vec<Unit>,
     /// One for each unit.
     pub settings: Vec<SettingsDigest>,
+    /// One for each unit.
+    pub candidates: Vec<Arc<Candidate>>,
     /// Every fault found, at the severity that `check` gives it. Doubts are not among them.
     pub diagnostics: Vec<Diagnostic>,
     pub doubted: Doubted,
@@ -45,16 +51,24 @@ impl Discovery {
             || path.as_str() == config::FILE_NAME
     }
 
-    /// The tfripple.yaml that would end the doubts, as far as the repository shows it.
+    /// The tfripple.yaml that selects by value, and ends the doubts as far as the repository can.
     pub fn draft(&self) -> Option<Draft> {
         let units: Vec<_> = self.units.iter().collect();
-        doubts::draft(&self.doubted.advice(&units, &self.units, &|_| false))
+        let inputs = units.iter().flat_map(|unit| unit.inputs.iter());
+        let mut shared = inputs.filter(|it| it.role == InputRole::Module || it.role.is_evaluated());
+        let mut seen = FxHashSet::default();
+        let shares_files = shared.any(|input| !seen.insert(input.target.anchor()));
+        doubts::draft(&self.doubted.advice(&units, &self.units, &|_| false), shares_files)
     }
 
     /// The unit that a person means by `name`: its id, or `directory:variant`.
     pub fn unit_called(&self, name: &str) -> Option<&Unit> {
         let by_alias = || self.unit(name.rsplit_once(':')?.0).filter(|unit| unit.is_called(name));
         self.unit(name).or_else(by_alias)
+    }
+
+    pub fn names_of(&self, id: &UnitId) -> Option<&Names> {
+        Some(&self.candidates.get(self.position(id.as_str())?)?.names)
     }
 
     pub fn unit(&self, id: &str) -> Option<&Unit> {

@@ -64,6 +64,7 @@ fn with_old_edges(mut new: Candidate, old: &Candidate) -> Candidate {
     );
     new.readers.extend_from_slice(&old.readers);
     new.retried_readers.extend_from_slice(&old.retried_readers);
+    new.names.clone_from(&old.names);
     if old.unit.state.is_some() {
         new.unit.state.clone_from(&old.unit.state);
         new.writes.clone_from(&old.writes);

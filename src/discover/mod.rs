@@ -11,6 +11,7 @@ mod fallback;
 mod layout;
 mod link;
 mod missing_units;
+pub mod names;
 mod plain;
 mod reading;
 mod settings;
@@ -20,11 +21,13 @@ mod survey;
 mod terraform;
 mod terragrunt;
 mod terramate;
+mod trace;
 mod variants;
 mod versions;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::config::{Config, UnitRule, Variants};
@@ -38,10 +41,11 @@ use survey::{DirSurvey, Survey};
 pub use changes::Changes;
 pub use discovery::{Discovery, MissingUnit};
 pub use doubts::{DOUBT_CODES, Doubted, Draft};
-pub use layout::{LOCK_FILE, TERRAGRUNT_FILES, is_markdown};
+pub use layout::{LOCK_FILE, TERRAGRUNT_FILES, is_code, is_markdown};
 pub use settings::SettingsDigest;
 pub use state::could_be_same;
 pub use terragrunt::FILTER_FILES;
+pub use trace::{ChangedFiles, Comparison, Difference, Program, Side};
 
 /// Evaluation recurses as deeply as its limits allow, which a default stack may not hold.
 const STACK_BYTES: usize = 128 << 20;
@@ -95,7 +99,9 @@ pub fn discover_both(
 }
 
 fn on_deep_stacks<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    match rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build() {
+    static POOL: LazyLock<Result<ThreadPool, ThreadPoolBuildError>> =
+        LazyLock::new(|| ThreadPoolBuilder::new().stack_size(STACK_BYTES).build());
+    match &*POOL {
         Ok(pool) => pool.install(work),
         Err(_) => work(),
     }
@@ -173,6 +179,7 @@ impl<'a> Surveyed<'a> {
                 .zip(&units)
                 .map(|(candidate, unit)| SettingsDigest::of(candidate, unit, context.config))
                 .collect(),
+            candidates: all.iter().filter(|candidate| !candidate.is_excluded).cloned().collect(),
             units,
             doubted,
             diagnostics: diagnostic::merge(diagnostics),

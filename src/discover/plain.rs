@@ -21,7 +21,7 @@ pub fn examine(probe: &Probe, candidate: &mut Candidate, module: &Arc<Module>) {
     candidate.choose_engine(probe, None, module);
 
     let automatic = auto_var_files(probe, &dir);
-    let configures_provider = module.files.iter().any(|file| file.code.configures_provider);
+    let configures_provider = module.files.iter().any(|file| !file.code.provider_blocks.is_empty());
     let has_weak_sign =
         configures_provider || candidate.unit.locks.effective.is_some() || !automatic.is_empty();
     let mut variables = VariableSources::default();

@@ -2,7 +2,7 @@
 
 mod render;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -19,6 +19,14 @@ pub struct Link<'a> {
     pub upstream: usize,
     pub dependent: usize,
     pub edge: &'a Edge,
+}
+
+impl<'a> Link<'a> {
+    /// `None` when the edge's upstream is not among `units`, which are sorted by id.
+    pub fn to(units: &[Unit], dependent: usize, edge: &'a Edge) -> Option<Self> {
+        let upstream = units.binary_search_by(|unit| unit.id.cmp(&edge.upstream)).ok()?;
+        Some(Self { upstream, dependent, edge })
+    }
 }
 
 pub struct Graph<'a> {
@@ -40,6 +48,58 @@ impl<'a> Graph<'a> {
             .zip(0..)
             .flat_map(|(unit, at)| unit.edges.iter().map(move |edge| (at, edge)));
         Self::of(units, edges.filter_map(|(dependent, edge)| link(dependent, edge)))
+    }
+
+    /// The links that look-ups give, which [`Self::new`] leaves out.
+    pub fn lookups(units: &'a [Unit]) -> impl Iterator<Item = Link<'a>> {
+        let of_unit = move |(dependent, unit): (usize, &'a Unit)| {
+            unit.lookups.iter().filter_map(move |it| Link::to(units, dependent, &it.edge))
+        };
+        units.iter().enumerate().flat_map(of_unit)
+    }
+
+    pub fn with(&self, more: impl Iterator<Item = Link<'a>>) -> Self {
+        Self::of(self.units, self.links().chain(more))
+    }
+
+    /// Adds those of `more` that close no cycle.
+    pub fn with_yielding(self, more: Vec<Link<'a>>) -> Self {
+        if more.is_empty() {
+            return self;
+        }
+        let joined = self.with(more.iter().copied());
+        let mut positions = vec![0; self.units.len()];
+        let order = joined.strongly_connected().into_iter().flat_map(|it| joined.sort(&self, it));
+        order.zip(0..).for_each(|(unit, position)| positions[unit] = position);
+        let goes_forward = |link: &Link| positions[link.upstream] < positions[link.dependent];
+        self.with(more.into_iter().filter(goes_forward))
+    }
+
+    /// Orders the members of a cycle. The next waits for the fewest links of `firm`, then of all.
+    fn sort(&self, firm: &Self, members: Vec<usize>) -> Vec<usize> {
+        if members.len() == 1 {
+            return members;
+        }
+        let is_inside = |link: &Link| members.binary_search(&link.upstream).is_ok();
+        let waits =
+            |unit| [firm, self].map(|graph| graph.upstreams(unit).filter(is_inside).count());
+        let mut waiting: FxHashMap<_, _> = members.iter().map(|it| (*it, waits(*it))).collect();
+        let mut queue: BTreeSet<_> = waiting.iter().map(|(unit, waits)| (*waits, *unit)).collect();
+        let mut order = Vec::new();
+        while let Some((_, next)) = queue.pop_first() {
+            waiting.remove(&next);
+            order.push(next);
+            for (kind, graph) in [firm, self].into_iter().enumerate() {
+                for link in graph.dependents(next) {
+                    if let Some(waits) = waiting.get_mut(&link.dependent) {
+                        queue.remove(&(*waits, link.dependent));
+                        waits[kind] -= 1;
+                        queue.insert((*waits, link.dependent));
+                    }
+                }
+            }
+        }
+        order
     }
 
     fn of(units: &'a [Unit], links: impl Iterator<Item = Link<'a>>) -> Self {

@@ -11,6 +11,10 @@ pub fn text(graph: &Graph) -> String {
         let stage = unit.stage.as_ref().map(|stage| format!(", stage {stage}")).unwrap_or_default();
         text += &format!("{} ({}{stage})\n", unit.id, unit.tool());
         text.extend(unit.edges.iter().map(edge_line));
+        for link in &unit.lookups {
+            let kind = if link.edge.ambiguous { "may be after" } else { "after" };
+            text += &format!("  {kind} {} ({})\n", link.edge.upstream, link.evidence());
+        }
     }
     text
 }
@@ -62,7 +66,7 @@ pub fn mermaid(graph: &Graph) -> String {
 /// One arrow for each pair of units; `needs` says all that `after` does.
 fn arrows(graph: &Graph) -> BTreeMap<(usize, usize), EdgeKind> {
     let mut arrows = BTreeMap::new();
-    for link in graph.links() {
+    for link in graph.links().chain(Graph::lookups(graph.units)) {
         let kind = arrows.entry((link.upstream, link.dependent)).or_insert(link.edge.kind);
         *kind = link.edge.kind.min(*kind);
     }

@@ -48,12 +48,13 @@ pub enum EdgeSource {
     AtlantisDependsOn,
     Config,
     Terramate,
+    Lookup,
 }
 
 impl EdgeSource {
     /// Nobody wrote this edge down as an order, so a cycle through it is no error.
     pub fn is_inferred(self) -> bool {
-        matches!(self, Self::RemoteState(_) | Self::AtlantisWhenModified)
+        matches!(self, Self::RemoteState(_) | Self::AtlantisWhenModified | Self::Lookup)
     }
 
     pub fn name(self) -> &'static str {
@@ -65,6 +66,7 @@ impl EdgeSource {
             Self::AtlantisDependsOn => "depends_on",
             Self::Config => "config",
             Self::Terramate => "terramate",
+            Self::Lookup => "lookup",
         }
     }
 }

@@ -88,6 +88,11 @@ impl InputRole {
         }
     }
 
+    /// Whether a file in this role reaches a unit only through the values that are read from it.
+    pub fn is_evaluated(self) -> bool {
+        matches!(self, Self::Include | Self::Read | Self::VarFile)
+    }
+
     /// Completes "the file is ...".
     pub fn describe(self) -> &'static str {
         match self {

@@ -4,6 +4,7 @@ mod edge;
 mod hex;
 mod id;
 mod input;
+mod lookup;
 mod path;
 mod reason;
 mod state;
@@ -18,6 +19,7 @@ pub use edge::{
 pub use hex::hex;
 pub use id::UnitId;
 pub use input::{Input, InputRole, PathMatcher, Target};
+pub use lookup::{Lookup, LookupEdge, Maker, NameChange};
 pub use path::{Location, RepoPath};
 pub use reason::Reason;
 pub use state::{StateAddress, UNKNOWN_PART};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Doubts, Edge, EdgeKind, Input, JobSettings, Location, Reader, RepoPath, StateAddress,
+    Doubts, Edge, EdgeKind, Input, JobSettings, Location, LookupEdge, Reader, RepoPath, StateAddress,
     TerragruntSettings, UnitId, VariantSource,
 };
 
@@ -140,6 +140,8 @@ pub struct Unit {
     pub inputs: Arc<[Input]>,
     /// Sorted by upstream. One upstream has an edge for each block that names it.
     pub edges: Vec<Edge>,
+    /// Sorted by upstream. They are apart from `edges`, since they yield to every other order.
+    pub lookups: Vec<LookupEdge>,
     /// Blocks that read a state which no unit here is known to write.
     pub foreign_readers: Vec<Arc<Reader>>,
 }

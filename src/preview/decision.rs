@@ -3,8 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::model::{BlockPlace, Preview, Site, Upstream};
+use super::objects::{Fate, PlannedObject, fate};
 use crate::config::PlanSettings;
-use crate::model::{Edge, EdgeKind, EdgeSource, Reader, ReaderKind, Reads, Unit, UnitId};
+use crate::model::{
+    Edge, EdgeKind, EdgeSource, LookupEdge, NameChange, Reader, ReaderKind, Reads, Unit, UnitId,
+};
+use crate::plan::Masked;
 use crate::wire::result::{Status, UnitResult};
 
 pub struct Upstreams<'a> {
@@ -12,8 +16,23 @@ pub struct Upstreams<'a> {
     pub results: BTreeMap<&'a UnitId, Option<&'a UnitResult>>,
     /// The results of the units whose outputs Terragrunt reads on the way to this unit's own.
     pub indirect: Vec<&'a UnitResult>,
+    /// The unit's look-ups whose makers the change reaches; `None` when there is no base to tell.
+    pub reached: Option<Vec<(&'a LookupEdge, NameChange)>>,
     /// The path of this job's checkout.
     pub root: &'a str,
+}
+
+impl Upstreams<'_> {
+    fn change_to(&self, link: &LookupEdge) -> Option<NameChange> {
+        self.reached.iter().flatten().find(|(other, _)| *other == link).map(|(_, change)| *change)
+    }
+
+    /// Whether `unit` follows `id` only by look-ups that the change is not known to reach.
+    fn is_only_before(&self, unit: &Unit, id: &UnitId) -> bool {
+        unit.lookups.iter().any(|link| link.edge.upstream == *id)
+            && unit.edges.iter().all(|edge| edge.upstream != *id)
+            && self.reached.iter().flatten().all(|(link, _)| link.edge.upstream != *id)
+    }
 }
 
 #[derive(Debug)]
@@ -38,7 +57,8 @@ pub fn decide(
             matches!(result.status, Status::Failed { .. } | Status::NotPlanned { .. })
         })
     });
-    let unplanned: Vec<_> = unplanned.map(|(id, _)| (*id).clone()).collect();
+    let mut unplanned: Vec<_> = unplanned.map(|(id, _)| (*id).clone()).collect();
+    unplanned.retain(|id| !upstreams.is_only_before(unit, id));
     if !unplanned.is_empty() {
         return Decision::DoNotRun(Status::NotPlanned { upstreams: unplanned });
     }
@@ -72,6 +92,21 @@ pub fn decide(
             preview.add(edge, upstream, Vec::new());
         }
     }
+    let lost = upstreams.reached.iter().flatten().filter(|(_, it)| *it == NameChange::Lost);
+    for link in unit.lookups.iter().chain(lost.map(|(link, _)| *link)) {
+        match outlook(link, upstreams) {
+            Outlook::Stays => continue,
+            Outlook::Waits => drop(waiting.insert(link.edge.upstream.to_string())),
+            Outlook::Goes => {
+                let reason = format!("it looks up {}, which is destroyed or renamed", link.lookup);
+                let (on, reason) =
+                    (vec![link.edge.upstream.to_string()], Masked::own_words(reason));
+                return Decision::DoNotRun(Status::Waiting { on, reason });
+            }
+            Outlook::Becomes(object) => preview.add_object(link, object),
+        }
+        changed.insert(&link.edge.upstream);
+    }
     if !waiting.is_empty() {
         let reason = "what it reads is itself waiting for an upstream to be applied".into();
         return Decision::DoNotRun(Status::Waiting { on: waiting.into_iter().collect(), reason });
@@ -82,12 +117,49 @@ pub fn decide(
     preview.add_indirect(upstreams);
     let changed: Vec<_> = changed.into_iter().cloned().collect();
     if !settings.previews && !preview.additions.is_empty() {
-        let reason = "it reads an output that does not exist yet, and previews are off".into();
+        let reason =
+            "it reads an output or an object that does not exist yet, and previews are off".into();
         return Decision::DoNotRun(Status::Waiting { on: preview.additions, reason });
     }
-    match (settings.previews && !preview.upstreams.is_empty()).then_some(preview) {
+    let looks_up = preview.sites.iter().any(|site| site.object.is_some());
+    if !settings.previews && looks_up {
+        let reason = "what it looks up is about to change, and previews are off".into();
+        return Decision::DoNotRun(Status::Waiting { on: preview.awaited(), reason });
+    }
+    match (settings.previews && (looks_up || !preview.upstreams.is_empty())).then_some(preview) {
         None if changed.is_empty() => Decision::PlanAsIs,
         preview => Decision::PlanAfterUpstreams { changed, preview },
+    }
+}
+
+/// What is about to happen to an object that a unit looks up.
+enum Outlook {
+    Stays,
+    /// Its maker has no plan yet.
+    Waits,
+    Goes,
+    Becomes(PlannedObject),
+}
+
+fn outlook(link: &LookupEdge, upstreams: &Upstreams) -> Outlook {
+    let change = upstreams.change_to(link);
+    let Some(Some(result)) = upstreams.results.get(&link.edge.upstream) else {
+        // A cycle or a stage has put the maker later.
+        return match change {
+            None | Some(NameChange::Lost) => Outlook::Stays,
+            Some(it) => Outlook::Becomes(PlannedObject::unknown(link, it == NameChange::New)),
+        };
+    };
+    if matches!(result.status, Status::Waiting { .. }) {
+        let may_move = change.is_some() || upstreams.reached.is_none();
+        return if may_move { Outlook::Waits } else { Outlook::Stays };
+    }
+    match result.plan.as_ref().map(|plan| fate(link, plan)) {
+        None | Some(Fate::Untouched) => Outlook::Stays,
+        Some(Fate::Lost) => Outlook::Goes,
+        Some(Fate::Changed(changes)) => {
+            Outlook::Becomes(PlannedObject::of(link, &changes, upstreams.root))
+        }
     }
 }
 
@@ -126,9 +198,36 @@ impl Preview {
                 block: reader.map(|(reader, _)| BlockPlace::of(reader)),
                 doubtful: edge.ambiguous || reader.is_none(),
                 outputs,
+                object: None,
             }),
         }
         self.upstreams.insert(id, upstream);
+    }
+
+    fn add_object(
+        &mut self,
+        LookupEdge { edge, lookup, maker }: &LookupEdge,
+        object: PlannedObject,
+    ) {
+        let label = format!("{}.{}", edge.upstream, maker.address).trim_end_matches('.').to_owned();
+        if object.has_unknown() && !self.unknowns.contains(&label) {
+            self.unknowns.push(label.clone());
+        }
+        if object.is_new && !self.additions.contains(&label) {
+            self.additions.push(label);
+        }
+        self.sites.push(Site {
+            upstream: edge.upstream.clone(),
+            block: Some(BlockPlace {
+                calls: lookup.calls.iter().map(|it| (it.name.clone(), it.key.clone())).collect(),
+                data_type: lookup.data_type.clone(),
+                name: lookup.label.clone(),
+                key: lookup.key.clone(),
+            }),
+            doubtful: false,
+            outputs: Vec::new(),
+            object: Some(object),
+        });
     }
 
     /// Terragrunt evaluates a dependency's configuration to read its outputs, and that fails on an

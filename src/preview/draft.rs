@@ -111,6 +111,17 @@ impl<'a> Draft<'a> {
         self.blocks = merged_blocks(&self.files);
     }
 
+    /// See [`Editable::wrap_argument`].
+    pub fn wrap_argument(
+        &mut self,
+        header: &[String],
+        path: &[String],
+        around: (&str, &str),
+    ) -> bool {
+        let wrapped = self.files.iter_mut().map(|(_, it)| it.wrap_argument(header, path, around));
+        wrapped.filter(|is_wrapped| *is_wrapped).count() > 0
+    }
+
     /// Tells each instance of the module call `name` which one it is.
     pub fn pass_calls(&mut self, name: &str) {
         let key = self.block(&["module", name]).and_then(readers::instance_key).unwrap_or("0");

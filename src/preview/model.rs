@@ -1,9 +1,10 @@
 //! What a preview is made of.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::objects::PlannedObject;
 use super::value::{PlannedValue, ROOT, planned};
 use crate::model::UnitId;
 use crate::plan::{self, MASK, Plan, Redacted};
@@ -20,9 +21,9 @@ pub struct Preview {
     pub probe: bool,
     /// It only adds to what another preview shows, so no policy judges its plan.
     pub is_aside: bool,
-    /// The unknown outputs that the unit may read, as `vpc.id`.
+    /// The unknown outputs and objects that the unit may read, as `vpc.id`.
     pub unknowns: Vec<String>,
-    /// The outputs that it may read and that no state holds yet.
+    /// Those that it may read and that do not exist yet.
     pub additions: Vec<String>,
 }
 
@@ -45,6 +46,8 @@ pub(super) struct Site {
     pub(super) doubtful: bool,
     /// The changed outputs that it may use.
     pub(super) outputs: Vec<String>,
+    /// For a block that looks an object up by name, and reads no outputs.
+    pub(super) object: Option<PlannedObject>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -101,6 +104,11 @@ impl Preview {
             }
         }
         aside
+            .sites
+            .iter_mut()
+            .flat_map(|site| &mut site.object)
+            .for_each(PlannedObject::drop_unknowns);
+        aside
     }
 
     /// Whether Terragrunt will hand the unit a stand-in.
@@ -111,6 +119,9 @@ impl Preview {
     /// What must be applied before the unit can be planned.
     pub fn awaited(&self) -> Vec<String> {
         let known = [&self.unknowns, &self.additions].into_iter().find(|names| !names.is_empty());
-        known.cloned().unwrap_or_else(|| self.upstreams.keys().map(UnitId::to_string).collect())
+        known.cloned().unwrap_or_else(|| {
+            let all = self.upstreams.keys().chain(self.sites.iter().map(|site| &site.upstream));
+            all.collect::<BTreeSet<_>>().into_iter().map(UnitId::to_string).collect()
+        })
     }
 }

@@ -74,6 +74,12 @@ pub fn rewrite(
         let reading = Reading { preview, block, sites, in_root: draft.is_root() };
         draft.added += &reading.local();
         draft.overrides.extend(reading.redirect(setting.empty_state));
+        if let Some((argument, before, after)) = reading.deferral() {
+            let argument = argument.to_vec();
+            if !draft.wrap_argument(&header, &argument, (&before, &after)) {
+                return Err(format!("the name in `{}` cannot be rewritten", header.join(".")));
+            }
+        }
     }
     for (caller, name, _) in &calls {
         drafts[*caller].pass_calls(name);

@@ -1,11 +1,13 @@
-//! Lays planned outputs over what a `terraform_remote_state` or `tfe_outputs` block reads.
+//! Lays planned outputs over what a `terraform_remote_state` or `tfe_outputs` block reads, and
+//! planned attributes over what a look-up finds.
 //!
 //! The block still reads the real state, which is where unchanged outputs, and secrets, come from.
 //! A module's code is shared by all its calls and instances, so the generated code picks each
 //! instance's upstream while the engine evaluates it.
 
 use super::model::{Preview, Site, Upstream};
-use super::value::{list, object};
+use super::objects::PlannedObject;
+use super::value::{UNKNOWN, list, object};
 use crate::hcl::rewrite::{WrittenBlock, quote};
 
 pub const REMOTE_STATE: &str = "terraform_remote_state";
@@ -38,7 +40,9 @@ impl Reading<'_> {
     /// The block's whole value, with planned outputs.
     pub fn local(&self) -> String {
         let data = self.block.header.join(".");
-        let instance = if self.is_tfe() {
+        let instance = if self.objects().next().is_some() {
+            self.with_planned_attributes()
+        } else if self.is_tfe() {
             let (all, public) = (self.overlaid("values"), self.overlaid("nonsensitive_values"));
             format!("merge(read, {{ values = {all}, nonsensitive_values = {public} }})")
         } else {
@@ -60,8 +64,37 @@ impl Reading<'_> {
         format!("locals {{\n  {} = {value}\n}}\n", local_name(&self.block.header))
     }
 
+    /// Each site of a look-up, with whether it is in doubt, and its object.
+    fn objects(&self) -> impl Iterator<Item = (&Site, bool, &PlannedObject)> {
+        self.sites
+            .iter()
+            .filter_map(|(site, doubtful)| Some((*site, *doubtful, site.object.as_ref()?)))
+    }
+
+    fn with_planned_attributes(&self) -> String {
+        let sure = self.objects().filter(|(_, doubtful, _)| !doubtful);
+        let sites = sure.map(|(site, _, object)| {
+            format!("{{ applies = {}, set = {} }}", self.is_at(site, "key"), object.overlay())
+        });
+        format!("merge(read, [for site in {} : site.set if site.applies]...)", list(sites))
+    }
+
+    /// For a look-up: the argument that holds its name, and the texts to put around that so that
+    /// the name is unknown. The engine then reads nothing, and knows the attributes' types.
+    pub fn deferral(&self) -> Option<(&[String], String, String)> {
+        let key = instance_key(self.block).unwrap_or("0");
+        let deferred = self.objects().filter(|(_, doubtful, it)| *doubtful || it.is_deferred());
+        let (conditions, arguments): (Vec<_>, Vec<_>) =
+            deferred.map(|(site, _, it)| (self.is_at(site, key), &it.argument[..])).unzip();
+        let after = format!(", {UNKNOWN}][{} ? 1 : 0]", conditions.join(" || "));
+        Some((arguments.first()?, "[".to_owned(), after))
+    }
+
     /// An override that keeps instances from reading a state that does not exist yet.
     pub fn redirect(&self, empty_state: &str) -> Option<String> {
+        if self.objects().next().is_some() {
+            return None;
+        }
         let key = instance_key(self.block);
         let arguments = if self.is_tfe() {
             match (self.block.arguments.get("for_each"), key) {

@@ -20,8 +20,13 @@ mod with_tools {
         };
         let (data_type, name, key) = (readers::TFE.into(), "vpc".into(), key.map(str::to_owned));
         let block = Some(BlockPlace { calls: Vec::new(), data_type, name, key });
-        let site =
-            Site { upstream: "vpc".into(), block, doubtful: false, outputs: vec!["cidr".into()] };
+        let site = Site {
+            upstream: "vpc".into(),
+            block,
+            doubtful: false,
+            outputs: vec!["cidr".into()],
+            object: None,
+        };
         let upstreams = [("vpc".into(), upstream)].into();
         let preview = Preview { upstreams, sites: vec![site], ..Preview::default() };
         let module =

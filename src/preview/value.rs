@@ -36,7 +36,7 @@ pub fn planned(output: &OutputChange, root: &str) -> Option<PlannedValue> {
 }
 
 impl PlannedValue {
-    fn of(after: &Redacted, before: &Redacted, value_type: &Value, root: &str) -> Self {
+    pub(super) fn of(after: &Redacted, before: &Redacted, value_type: &Value, root: &str) -> Self {
         let kind = value_type[0].as_str().unwrap_or_default();
         let is_collection = matches!(kind, "set" | "list" | "map");
         let inner = &value_type[1];

@@ -25,6 +25,7 @@ pub enum AlertKind {
     Destroy,
     Replace,
     Removed,
+    StillLookedUp,
     OutputStillRead,
     InDoubt,
     StillInUse,
@@ -75,6 +76,7 @@ pub fn alerts<'a>(run: &Run<'a>, units: &[Unit<'a>]) -> Vec<Alert<'a>> {
     }
     if run.kind == Kind::Plan {
         alerts.extend(run.manifest.diagnostics.iter().filter_map(of_doubt));
+        alerts.extend(run.manifest.diagnostics.iter().filter_map(of_lost_name));
         alerts.extend(in_use::find(units).into_iter().map(|found| Alert {
             subject: Some(found.address),
             names:
@@ -112,6 +114,15 @@ fn of_doubt(finding: &Finding) -> Option<Alert<'_>> {
         names: finding.remedy.iter().cloned().collect(),
         message: Some(finding.message.clone()),
         ..Alert::new(AlertKind::InDoubt, finding.units.iter().collect())
+    })
+}
+
+fn of_lost_name(finding: &Finding) -> Option<Alert<'_>> {
+    let place = finding.path.as_ref().zip(finding.line);
+    (finding.code == Code::LostName.name()).then(|| Alert {
+        names: place.iter().map(|(path, line)| format!("{path}:{line}")).collect(),
+        message: Some(finding.message.clone()),
+        ..Alert::new(AlertKind::StillLookedUp, finding.units.iter().collect())
     })
 }
 

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::Reads;
+use crate::model::{LookupEdge, Reads};
 use crate::plan::{Action, Plan, Redacted, guard};
+use crate::preview::{Fate, fate};
 use crate::wire::result::{Status, UnitResult};
 use crate::wire::rollout::{Rollout, Step};
 
@@ -43,6 +44,15 @@ pub fn may_have_changed(
             plans().any(|plan| !guard::same(&before(plan).unwrap_or_default(), now))
         }
     })
+}
+
+/// As [`may_have_changed`], for an object that another unit looks up.
+pub fn object_may_have_changed(upstream: &Step, result: &UnitResult, link: &LookupEdge) -> bool {
+    let Some(fresh) = result.plan.as_ref().filter(|_| result.status == Status::Applied) else {
+        return result.status != Status::Skipped;
+    };
+    let reviewed = upstream.reviews.iter().filter_map(|review| review.plan.as_ref());
+    reviewed.chain([fresh]).any(|plan| !matches!(fate(link, plan), Fate::Untouched))
 }
 
 /// Terraform may call a refresh-only plan applyable on every run, so that is not enough.

@@ -7,7 +7,7 @@ use crate::config::Config;
 use crate::discover::Discovery;
 use crate::model::{Reason, UnitId};
 use crate::schedule::{self, Schedule};
-use crate::select::Selection;
+use crate::select::{Removed, Selection};
 use crate::wire::rollout::{RolloutStage, Step, stage_index};
 
 pub struct Outstanding<'a> {
@@ -34,7 +34,7 @@ impl<'a> Outstanding<'a> {
         at_base: impl Fn(&UnitId) -> bool,
     ) {
         for (id, reasons) in diff.units.iter().filter(|(id, _)| at_base(id)) {
-            self.note_edges(id, base);
+            self.note_edges(id, base, &diff.removed);
             for reason in reasons {
                 self.selection.add(id, reason.clone());
             }
@@ -43,7 +43,7 @@ impl<'a> Outstanding<'a> {
         let stages = schedule::stage_of_each(base.discovery, base.config);
         for removed in diff.removed.iter().filter(|removed| at_base(&removed.id)) {
             let Some(position) = base.discovery.position(removed.id.as_str()) else { continue };
-            self.note_edges(&removed.id, Some(base));
+            self.note_edges(&removed.id, Some(base), &diff.removed);
             let (unit, stage) = (&base.discovery.units[position], stages[position]);
             let head = (self.head, self.config);
             self.removed.push(PendingRemoval::new(unit, stage, diff, base, head));
@@ -91,7 +91,8 @@ impl<'a> Outstanding<'a> {
             for position in ids.iter().filter_map(|id| self.head.position(id.as_str())) {
                 let unit = &self.head.units[position];
                 let reasons = &self.selection.units[&unit.id];
-                let upstreams: Vec<_> = reasons.iter().filter_map(upstream_of).collect();
+                let upstreams: Vec<_> =
+                    reasons.iter().filter_map(Reason::upstream).cloned().collect();
                 steps.push(Step {
                     state: unit.known_state().map(ToString::to_string),
                     wave,
@@ -112,17 +113,14 @@ impl<'a> Outstanding<'a> {
         steps
     }
 
-    fn note_edges(&mut self, id: &UnitId, base: Option<&Base>) {
-        let before = base.and_then(|base| base.discovery.unit(id.as_str()));
-        for edge in before.iter().flat_map(|unit| &unit.edges) {
+    fn note_edges(&mut self, id: &UnitId, base: Option<&Base>, removed: &[Removed]) {
+        let Some(before) = base.and_then(|base| base.discovery.unit(id.as_str())) else { return };
+        // Look-ups may form cycles, which the order of `removed` has broken already.
+        let position = |id: &UnitId| removed.iter().position(|it| it.id == *id);
+        let lookups = before.lookups.iter().map(|link| &link.edge);
+        let lookups = lookups.filter(|edge| position(id) < position(&edge.upstream));
+        for edge in before.edges.iter().chain(lookups) {
             self.former_dependents.entry(edge.upstream.clone()).or_default().insert(id.clone());
         }
-    }
-}
-
-fn upstream_of(reason: &Reason) -> Option<UnitId> {
-    match reason {
-        Reason::Upstream { unit } => Some(unit.clone()),
-        _ => None,
     }
 }

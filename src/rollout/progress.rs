@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::inputs;
 use crate::discover::Discovery;
-use crate::model::{Edge, EdgeKind, UnitId};
+use crate::model::{Edge, EdgeKind, LookupEdge, UnitId};
 use crate::plan::Mode;
 use crate::wire::result::{Status, UnitResult};
 use crate::wire::rollout::{Bar, Rollout, Source, Step};
@@ -147,7 +147,15 @@ impl<'a> Progress<'a> {
         };
         let readers = self.head.units.iter().filter(move |unit| {
             let mut needs = unit.edges.iter().filter(|edge| edge.kind == EdgeKind::Needs);
-            finished(&unit.id).is_none() && needs.any(has_changed)
+            let own = finished(&unit.id);
+            // On a cycle, a reader may have finished before the maker of what it looks up.
+            let has_moved = |link: &LookupEdge| {
+                own.is_none_or(|(step, _)| !step.waits_for.contains(&link.edge.upstream))
+                    && finished(&link.edge.upstream).is_some_and(|(upstream, result)| {
+                        inputs::object_may_have_changed(upstream, result, link)
+                    })
+            };
+            (own.is_none() && needs.any(has_changed)) || unit.lookups.iter().any(has_moved)
         });
         readers.map(|unit| &unit.id)
     }
@@ -159,25 +167,39 @@ impl<'a> Progress<'a> {
         recent: Recent<'r>,
         counts: fn(&UnitResult) -> bool,
     ) -> bool {
-        let edges = self.head.unit(step.unit.as_str()).into_iter().flat_map(|unit| &unit.edges);
-        edges.filter(|edge| edge.kind == EdgeKind::Needs).any(|edge| {
-            let id = &edge.upstream;
+        let Some(unit) = self.head.unit(step.unit.as_str()) else { return false };
+        let has_moved = |link: &LookupEdge| {
+            let id = &link.edge.upstream;
             match (self.steps.get(id), recent(id).or(self.results.get(id))) {
                 (Some(upstream), Some(result)) => {
+                    let may_have_begun = upstream.unfinished || self.rollout.retry;
                     counts(result)
-                        && (upstream.unfinished
-                            || inputs::may_have_changed(
-                                self.rollout,
-                                upstream,
-                                result,
-                                edge.reads(),
-                            ))
+                        && ((may_have_begun && step.upstreams.contains(id))
+                            || inputs::object_may_have_changed(upstream, result, link))
                 }
-                (Some(_), None) => !self.idle.contains(id) && step.dependent,
-                // An earlier run applied it, and what that did is not known here.
-                (None, _) => step.upstreams.contains(id),
+                _ => step.upstreams.contains(id) && !self.idle.contains(id),
             }
-        })
+        };
+        let mut needs = unit.edges.iter().filter(|edge| edge.kind == EdgeKind::Needs);
+        unit.lookups.iter().any(has_moved)
+            || needs.any(|edge| {
+                let id = &edge.upstream;
+                match (self.steps.get(id), recent(id).or(self.results.get(id))) {
+                    (Some(upstream), Some(result)) => {
+                        counts(result)
+                            && (upstream.unfinished
+                                || inputs::may_have_changed(
+                                    self.rollout,
+                                    upstream,
+                                    result,
+                                    edge.reads(),
+                                ))
+                    }
+                    (Some(_), None) => !self.idle.contains(id) && step.dependent,
+                    // An earlier run applied it, and what that did is not known here.
+                    (None, _) => step.upstreams.contains(id),
+                }
+            })
     }
 
     /// Whether `step` has nothing to apply though it has no result: its review at this commit shows

@@ -31,12 +31,12 @@ pub fn as_text(schedule: &Schedule, selection: &Selection) -> String {
             selection.removed.iter().map(|unit| format!("  {}\n", printable(unit.id.as_str()))),
         );
     }
-    format!("{text}{}\n", totals(schedule, selection))
+    format!("{text}{}\n{}", totals(schedule, selection), savings(selection))
 }
 
 /// A table of at most `limit` bytes, which says how many units it leaves out.
 pub fn as_markdown(schedule: &Schedule, selection: &Selection, limit: usize) -> String {
-    let mut text = format!("### {}\n", totals(schedule, selection));
+    let mut text = format!("### {}\n{}", totals(schedule, selection), savings(selection));
     let total = selection.units.len() + selection.removed.len();
     if total > 0 {
         text += "\n| Wave | Unit | Why |\n|---|---|---|\n";
@@ -70,6 +70,18 @@ fn totals(schedule: &Schedule, selection: &Selection) -> String {
         (0, removed) => format!("{} removed.", counted(removed, "unit")),
         (_, 0) => format!("{affected}."),
         (_, removed) => format!("{affected}; {removed} removed."),
+    }
+}
+
+/// A line on what `select: values` leaves out or would, if it is anything.
+fn savings(selection: &Selection) -> String {
+    let count = counted(selection.left_out.len(), "unit");
+    match selection.left_out.keys().next() {
+        None => String::new(),
+        Some(id) if selection.units.contains_key(id) => {
+            format!("`select: values` in tfripple.yaml would leave out {count}.\n")
+        }
+        Some(_) => format!("{count} left out by value; `tfripple why UNIT` gives the proof.\n"),
     }
 }
 

@@ -16,8 +16,8 @@ use std::collections::BTreeMap;
 use crate::config::Config;
 use crate::diagnostic::Diagnostic;
 use crate::discover::Discovery;
-use crate::graph::Graph;
-use crate::model::{EdgeKind, Reason, UnitId};
+use crate::graph::{Graph, Link};
+use crate::model::{EdgeKind, NameChange, Reason, UnitId};
 use crate::select::Selection;
 
 pub use batch::Batch;
@@ -32,7 +32,7 @@ pub use work::Work;
 pub enum Purpose {
     #[default]
     Apply,
-    /// Leaves out the order that only applying needs: stages, order groups and `after`.
+    /// Leaves out the order that only applying needs: stages, order groups and `after`, but not look-ups.
     Plan,
 }
 
@@ -55,9 +55,8 @@ pub fn schedule(
     selection: &Selection,
     purpose: Purpose,
 ) -> Schedule {
-    let is_upstream = |reason: &Reason| matches!(reason, Reason::Upstream { .. });
     let part = |id| match selection.units.get(id) {
-        Some(reasons) if reasons.iter().all(is_upstream) => Involvement::Dependent,
+        Some(reasons) if reasons.iter().all(Reason::is_upstream) => Involvement::Dependent,
         Some(_) => Involvement::Changed,
         None => Involvement::Unselected,
     };
@@ -68,7 +67,14 @@ pub fn schedule(
 
     let orders = |kind| purpose == Purpose::Apply || kind == EdgeKind::Needs;
     let graph = graph.filter(|link| orders(link.edge.kind) && !stages.is_against(link));
-    let (graph, order) = cycles::untangle(&graph, &parts);
+    let (mut graph, mut order) = cycles::untangle(&graph, &parts);
+    for mut links in lookups_by_weight(head, selection, &parts) {
+        links.retain(|link| !stages.is_against(link));
+        if !links.is_empty() {
+            graph = graph.with_yielding(links);
+            order = graph.strongly_connected().concat();
+        }
+    }
     let barriers = (purpose == Purpose::Apply).then_some(&stages);
     Schedule {
         purpose,
@@ -76,6 +82,30 @@ pub fn schedule(
         waits_for: waves::waits_for(&graph, &order, &parts),
         diagnostics,
     }
+}
+
+/// The look-ups between selected units: of new names, of other names that the change reaches, and
+/// all. On a cycle each kind yields to those before it.
+fn lookups_by_weight<'a>(
+    head: &'a Discovery,
+    selection: &'a Selection,
+    parts: &[Involvement],
+) -> [Vec<Link<'a>>; 3] {
+    let (mut new, mut reached) = (Vec::new(), Vec::new());
+    for (id, reasons) in &selection.units {
+        for reason in reasons {
+            if let Reason::Lookup { link, change } = reason {
+                let reader = head.position(id.as_str());
+                let links = if *change == NameChange::New { &mut new } else { &mut reached };
+                links.extend(reader.and_then(|reader| Link::to(&head.units, reader, &link.edge)));
+            }
+        }
+    }
+    let is_selected = |unit: usize| parts[unit] != Involvement::Unselected;
+    [new, reached, Graph::lookups(&head.units).collect()].map(|mut links| {
+        links.retain(|link| is_selected(link.upstream) && is_selected(link.dependent));
+        links
+    })
 }
 
 /// Every cycle, and every edge against the stage order.

@@ -25,11 +25,15 @@ impl UnitStages {
         let mut placed: Vec<_> = (0..graph.units.len()).map(own).collect();
         let mut pending: Vec<_> =
             placed.iter().flatten().map(|place| (*place, place.member)).collect();
+        let graph = &graph.with(Graph::lookups(graph.units));
+        let latest = latest_stages(graph, &placed);
         // The last stage is on top, so it reaches the units in no stage first.
         pending.sort_by_key(|(place, _)| place.stage);
         while let Some((place, unit)) = pending.pop() {
             for link in graph.dependents(unit) {
-                if placed[link.dependent].is_none() {
+                let yields = link.edge.source == EdgeSource::Lookup
+                    && latest[link.dependent].is_some_and(|latest| latest < place.stage);
+                if placed[link.dependent].is_none() && !yields {
                     placed[link.dependent] = Some(place);
                     pending.push((place, link.dependent));
                 }
@@ -83,4 +87,20 @@ impl UnitStages {
             .filter_map(fault)
             .collect()
     }
+}
+
+/// For each unit in no stage, the first stage that waits for it. A look-up holds it back no further.
+fn latest_stages(graph: &Graph, members: &[Option<Placement>]) -> Vec<Option<usize>> {
+    let mut latest: Vec<_> = members.iter().map(|place| place.map(|place| place.stage)).collect();
+    let mut pending: Vec<_> = members.iter().flatten().map(|it| (it.stage, it.member)).collect();
+    pending.sort_by_key(|(stage, _)| std::cmp::Reverse(*stage));
+    while let Some((stage, unit)) = pending.pop() {
+        for link in graph.upstreams(unit) {
+            if latest[link.upstream].is_none() {
+                latest[link.upstream] = Some(stage);
+                pending.push((stage, link.upstream));
+            }
+        }
+    }
+    latest
 }

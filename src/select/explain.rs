@@ -4,21 +4,26 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use super::Selection;
+use super::{LeftOut, Proof, Selection};
+use crate::diagnostic::first_of;
 use crate::discover::Discovery;
 use crate::model::{
-    EdgeKind, EdgeSource, Input, InputRole, Location, Reason, Target, Unit, UnitId,
+    EdgeKind, EdgeSource, Input, InputRole, Location, LookupEdge, NameChange, Reason, Target, Unit,
+    UnitId,
 };
+use crate::text::counted;
+
+/// The most files or values that a proof names.
+const NAMED: usize = 8;
 
 /// One chain for each reason that a selected unit has.
 pub fn chains(head: &Discovery, selection: &Selection, unit: &Unit) -> String {
     let reasons = selection.units.get(&unit.id).into_iter().flatten();
-    let chain = |reason: &Reason| match reason {
-        Reason::Upstream { unit: upstream } => {
-            [from_cause(head, selection, upstream, &unit.id), vec![edge_step(unit, upstream)]]
-                .concat()
+    let chain = |reason: &Reason| match reason.upstream() {
+        Some(upstream) => {
+            [from_cause(head, selection, upstream, &unit.id), direct_steps(unit, reason)].concat()
         }
-        direct => direct_steps(unit, direct),
+        None => direct_steps(unit, reason),
     };
     reasons.map(|reason| format!("  {}\n", chain(reason).join("\n    -> "))).collect()
 }
@@ -43,6 +48,33 @@ pub fn reach(head: &Discovery, selection: &Selection) -> String {
     if downstream.is_empty() { direct } else { format!("{direct}and downstream:\n{downstream}") }
 }
 
+/// Why `select: values` leaves the unit out, or does not.
+pub fn by_value(selection: &Selection, unit: &Unit) -> String {
+    match (selection.left_out.get(&unit.id), selection.kept.get(&unit.id)) {
+        (Some(LeftOut::Proven(proof)), _) => {
+            format!("`select: values` leaves it out:\n{}", proof_lines(proof))
+        }
+        (Some(LeftOut::Downstream), _) => {
+            "`select: values` leaves out each upstream that the change touches.\n".into()
+        }
+        (None, Some(obstacle)) => format!("`select: values` keeps it, since {obstacle}.\n"),
+        (None, None) => String::new(),
+    }
+}
+
+fn proof_lines(proof: &Proof) -> String {
+    let changed = format!("  changed: {}\n", first_of(&proof.files, NAMED));
+    if proof.are_tests {
+        return changed + "  only tests read that, and no plan does\n";
+    }
+    let unused = match &proof.unused[..] {
+        [] => "no value that it has differs".to_owned(),
+        names => format!("different, where it uses none of it: {}", first_of(names, NAMED)),
+    };
+    let same = counted(proof.compared, "block");
+    format!("{changed}  {unused}\n  the same on both sides: all that it runs with ({same})\n")
+}
+
 /// What would have had to change for a unit to be selected.
 pub fn triggers(unit: &Unit) -> String {
     let inputs = unit.inputs.iter().map(|input| {
@@ -57,7 +89,13 @@ pub fn triggers(unit: &Unit) -> String {
     let upstreams = upstreams.map_or("It needs no other unit.\n".into(), |text| {
         format!("None of its upstreams is affected:\n{text}")
     });
-    format!("None of its inputs changed:\n{}{upstreams}", inputs.collect::<String>())
+    let mut text =
+        format!("None of its inputs changed:\n{}{upstreams}", inputs.collect::<String>());
+    if !unit.lookups.is_empty() {
+        text += "The change reaches nothing that it looks up by name:\n";
+        text.extend(unit.lookups.iter().map(|link| format!("  {}\n", lookup_step(unit, link))));
+    }
+    text
 }
 
 fn describe(input: &Input) -> String {
@@ -79,18 +117,19 @@ fn from_cause(
     let mut pending = VecDeque::from([last]);
     while let Some(id) = pending.pop_front() {
         let reasons = selection.units.get(id).map_or(&[][..], Vec::as_slice);
-        if let Some((unit, reason)) = head
-            .unit(id.as_str())
-            .zip(reasons.iter().find(|reason| !matches!(reason, Reason::Upstream { .. })))
+        if let Some((unit, reason)) =
+            head.unit(id.as_str()).zip(reasons.iter().find(|reason| !reason.is_upstream()))
         {
             let path: Vec<_> = std::iter::successors(Some(id), |id| next_down[id]).collect();
-            let edges = path
-                .windows(2)
-                .filter_map(|pair| Some(edge_step(head.unit(pair[1].as_str())?, pair[0])));
+            let edges = path.windows(2).filter_map(|pair| {
+                let mut reasons = selection.units.get(pair[1])?.iter();
+                let reason = reasons.find(|reason| reason.upstream() == Some(pair[0]))?;
+                direct_steps(head.unit(pair[1].as_str())?, reason).pop()
+            });
             return direct_steps(unit, reason).into_iter().chain(edges).collect();
         }
         for reason in reasons {
-            if let Reason::Upstream { unit: upstream } = reason
+            if let Some(upstream) = reason.upstream()
                 && !next_down.contains_key(upstream)
             {
                 next_down.insert(upstream, Some(id));
@@ -98,12 +137,21 @@ fn from_cause(
             }
         }
     }
+    if selection.removed.iter().any(|removed| removed.id == *last) {
+        return vec![format!("unit {last}, which is removed")];
+    }
     vec![format!("unit {last}, which is downstream of this one too")]
 }
 
 fn direct_steps(unit: &Unit, reason: &Reason) -> Vec<String> {
-    let Reason::File { path, role, at, others } = reason else {
-        return vec![format!("unit {}: {reason}", unit.id)];
+    let (path, role, at, others) = match reason {
+        Reason::File { path, role, at, others } => (path, role, at, others),
+        Reason::Upstream { unit: upstream } => return vec![edge_step(unit, upstream)],
+        Reason::Lookup { link, change: NameChange::Lost } => {
+            return vec![format!("unit {} {reason} ({})", unit.id, link.edge.at)];
+        }
+        Reason::Lookup { link, .. } => return vec![lookup_step(unit, link)],
+        _ => return vec![format!("unit {}: {reason}", unit.id)],
     };
     let more = if *others > 0 { format!(" and {others} more") } else { String::new() };
     let mut steps = vec![format!("{path}{more}")];
@@ -151,4 +199,9 @@ fn edge_step(unit: &Unit, upstream: &UnitId) -> String {
     };
     let verb = if edge.ambiguous { "may need" } else { "needs" };
     format!("unit {} {verb} {upstream} ({} at {}{rule})", unit.id, edge.source.name(), edge.at)
+}
+
+fn lookup_step(unit: &Unit, link: &LookupEdge) -> String {
+    let verb = if link.edge.ambiguous { "may read from" } else { "reads from" };
+    format!("unit {} {verb} {} ({})", unit.id, link.edge.upstream, link.evidence())
 }

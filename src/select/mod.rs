@@ -1,49 +1,93 @@
-//! Decides which units a change affects: a pure function of two discoveries and the changed paths.
+//! Decides which units a change affects: a pure function of two sides and the changed paths.
 
 pub mod explain;
 mod faults;
 mod fingerprint;
+mod lookups;
 mod removal;
 mod selection;
 #[cfg(test)]
 mod tests;
 mod touched;
+mod values;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::FxHashMap;
 
+use crate::config::SelectBy;
 use crate::diagnostic::{self, Diagnostic, Severity};
-use crate::discover::{Changes, Discovery};
+use crate::discover::{Changes, Comparison, Discovery, Side};
 use crate::model::{EdgeKind, Reason, RepoPath, Unit, UnitId};
 
 pub use fingerprint::fingerprints;
-pub use selection::{Removed, Selection};
+pub use selection::{LeftOut, Proof, Removed, Selection};
 use touched::Matcher;
 
-/// The units that `changed` affects, with everything downstream.
-pub fn select(base: &Discovery, head: &Discovery, changed: &[RepoPath]) -> Selection {
-    let changes = Changes::new(changed, &[&base.owners, &head.owners], &head.flipped);
-    let mut matcher = Matcher::new(&changes, &[base, head]);
-    let mut selection = Selection::default();
-    for (position, unit) in head.units.iter().enumerate() {
-        let earlier = base
+/// The units that `changed` affects, with everything downstream. With `counts_savings`, it also
+/// works out what `select: values` would leave out where that is not set.
+pub fn select(base: Side, head: Side, changed: &[RepoPath], counts_savings: bool) -> Selection {
+    let (old, new) = (base.discovery, head.discovery);
+    let changes = Changes::new(changed, &[&old.owners, &new.owners], &new.flipped);
+    let mut matcher = Matcher::new(&changes, &[old, new]);
+    let mut direct = Selection::default();
+    for (position, unit) in new.units.iter().enumerate() {
+        let earlier = old
             .position(unit.id.as_str())
-            .map(|position| (&base.units[position], &base.settings[position]));
-        let reasons = matcher.reasons((unit, &head.settings[position]), earlier, &head.root);
+            .map(|position| (&old.units[position], &old.settings[position]));
+        let reasons = matcher.reasons((unit, &new.settings[position]), earlier, &new.root);
         if !reasons.is_empty() {
-            selection.units.insert(unit.id.clone(), reasons);
+            direct.units.insert(unit.id.clone(), reasons);
         }
     }
-    removal::account_for_missing_units(base, head, &mut selection);
-    removal::account_for_lost_states(base, head, &mut selection);
-    add_dependents(head, &mut selection);
+    removal::account_for_missing_units(old, new, &mut direct);
+    removal::account_for_lost_states(old, new, &mut direct);
+    if head.config.lookups.0 {
+        lookups::account_for_lost_names(old, new, &mut direct);
+    }
+    let is_by_value = head.config.select == SelectBy::Values;
+    let mut selection = Comparison::with(base, head, |comparison| {
+        let spread = |mut selection: Selection| {
+            lookups::add_readers((base, head), comparison, &matcher, &mut selection);
+            selection
+        };
+        if !is_by_value && !counts_savings {
+            return spread(direct);
+        }
+        let verdicts = values::judge((base, head), comparison, &matcher, &direct);
+        let mut narrowed = direct.clone();
+        narrowed.units.retain(|id, _| !matches!(verdicts.get(id), Some(Ok(_))));
+        let is_narrower = narrowed.units.len() < direct.units.len();
+        let by_files = spread(direct);
+        let by_values = if is_narrower { spread(narrowed) } else { by_files.clone() };
+        with_verdicts(by_files, by_values, verdicts, is_by_value)
+    });
     let has_unclaimed = matcher.has_unclaimed(changed);
-    let mut diagnostics = faults::relevant(Some(base), head, &selection, has_unclaimed);
-    diagnostics.extend(faults::doubts(base, head, &selection, &changes));
-    diagnostics.extend(faults::hidden_locks(head, &changes));
+    let mut diagnostics = faults::relevant(Some(old), new, &selection, has_unclaimed);
+    diagnostics.extend(faults::doubts(old, new, &selection, &changes));
+    diagnostics.extend(faults::hidden_locks(new, &changes));
     diagnostics.append(&mut selection.diagnostics);
     Selection { diagnostics: diagnostic::merge(diagnostics), ..selection }
+}
+
+/// The selection that the setting asks for, with an account of how the two differ.
+fn with_verdicts(
+    by_files: Selection,
+    by_values: Selection,
+    verdicts: BTreeMap<UnitId, Result<Proof, String>>,
+    is_by_value: bool,
+) -> Selection {
+    let spared = by_files.units.keys().filter(|id| !by_values.units.contains_key(*id));
+    let mut left_out: BTreeMap<_, _> = spared.map(|id| (id.clone(), LeftOut::Downstream)).collect();
+    let mut kept = BTreeMap::new();
+    for (id, verdict) in verdicts {
+        match (verdict, left_out.get_mut(&id)) {
+            (Ok(proof), Some(entry)) => *entry = LeftOut::Proven(proof),
+            (Err(obstacle), _) if is_by_value => drop(kept.insert(id, obstacle)),
+            _ => {}
+        }
+    }
+    Selection { left_out, kept, ..if is_by_value { by_values } else { by_files } }
 }
 
 /// What a change to `paths` would select; with `are_new`, their creation.
@@ -78,21 +122,38 @@ pub fn doubts_about(head: &Discovery, unit: &Unit) -> Vec<Diagnostic> {
     findings.filter(|finding| finding.severity != Severity::Note).collect()
 }
 
-/// Adds to `selection` everything downstream of it.
+/// Adds to `selection` everything that needs it.
 pub fn add_dependents(head: &Discovery, selection: &mut Selection) {
-    let mut dependents = FxHashMap::<&UnitId, Vec<&UnitId>>::default();
-    for unit in &head.units {
-        for upstream in unit.upstreams(EdgeKind::Needs) {
-            dependents.entry(upstream).or_default().push(&unit.id);
-        }
-    }
-    let mut pending: VecDeque<UnitId> = selection.units.keys().cloned().collect();
-    while let Some(upstream) = pending.pop_front() {
-        for dependent in dependents.get(&upstream).into_iter().flatten() {
-            if !selection.units.contains_key(*dependent) {
-                pending.push_back((*dependent).clone());
+    Dependents::of(head).add(selection.units.keys().cloned().collect(), selection);
+}
+
+/// For each unit, those that need it.
+struct Dependents<'a>(FxHashMap<&'a UnitId, Vec<&'a UnitId>>);
+
+impl<'a> Dependents<'a> {
+    fn of(head: &'a Discovery) -> Self {
+        let mut dependents = FxHashMap::<_, Vec<_>>::default();
+        for unit in &head.units {
+            for upstream in unit.upstreams(EdgeKind::Needs) {
+                dependents.entry(upstream).or_default().push(&unit.id);
             }
-            selection.add(dependent, Reason::Upstream { unit: upstream.clone() });
         }
+        Self(dependents)
+    }
+
+    /// Adds everything downstream of `starts`, and returns the units that gained a reason.
+    fn add(&self, starts: Vec<UnitId>, selection: &mut Selection) -> Vec<UnitId> {
+        let (mut pending, mut gained) = (VecDeque::from(starts), Vec::new());
+        while let Some(upstream) = pending.pop_front() {
+            for dependent in self.0.get(&upstream).into_iter().flatten() {
+                if !selection.units.contains_key(*dependent) {
+                    pending.push_back((*dependent).clone());
+                }
+                if selection.add(dependent, Reason::Upstream { unit: upstream.clone() }) {
+                    gained.push((*dependent).clone());
+                }
+            }
+        }
+        gained
     }
 }

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Removed, Selection};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::discover::{Discovery, MissingUnit, could_be_same};
+use crate::graph::Graph;
 use crate::model::{EdgeSource, Reason, StateAddress, UNKNOWN_PART, Unit, UnitId, VariantSource};
 
 /// Sorts the base's units that the head lacks into renamed, removed and merely left out.
@@ -19,7 +20,7 @@ pub fn account_for_missing_units(base: &Discovery, head: &Discovery, selection: 
         .iter()
         .filter(|unit| unit.state.as_ref().is_some_and(|state| !state.is_known()))
         .collect();
-    for old in destroy_order(base) {
+    for old in destroy_order(base, head) {
         let Some(MissingUnit { is_deleted, probable_rename }) = head.missing_units.get(&old.id)
         else {
             continue;
@@ -162,21 +163,20 @@ pub fn account_for_lost_states(base: &Discovery, head: &Discovery, selection: &m
 }
 
 /// Dependents before their upstreams, then by id. Units in a cycle come last.
-fn destroy_order(base: &Discovery) -> Vec<&Unit> {
-    let upstreams = |unit: &'_ Unit| {
-        unit.edges
-            .iter()
-            .filter_map(|edge| base.position(edge.upstream.as_str()))
-            .collect::<Vec<_>>()
-    };
+fn destroy_order<'a>(base: &'a Discovery, head: &Discovery) -> Vec<&'a Unit> {
+    let is_missing = |unit: usize| head.missing_units.contains_key(&base.units[unit].id);
+    let lookups = Graph::lookups(&base.units);
+    let lookups = lookups.filter(|link| is_missing(link.dependent) && is_missing(link.upstream));
+    let graph = Graph::new(&base.units).with_yielding(lookups.collect());
+    let upstreams = |unit: usize| graph.upstreams(unit).map(|link| link.upstream);
     let mut dependents = vec![0usize; base.units.len()];
-    base.units.iter().flat_map(upstreams).for_each(|upstream| dependents[upstream] += 1);
+    (0..base.units.len()).flat_map(upstreams).for_each(|upstream| dependents[upstream] += 1);
     let mut order: Vec<usize> = Vec::new();
     let mut ready: Vec<usize> =
         (0..base.units.len()).filter(|unit| dependents[*unit] == 0).collect();
     while !ready.is_empty() {
         let mut next = Vec::new();
-        for upstream in ready.iter().flat_map(|unit| upstreams(&base.units[*unit])) {
+        for upstream in ready.iter().flat_map(|unit| upstreams(*unit)) {
             dependents[upstream] -= 1;
             if dependents[upstream] == 0 {
                 next.push(upstream);

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use crate::diagnostic::Diagnostic;
-use crate::model::{Reason, UnitId};
+use crate::model::{Reason, RepoPath, UnitId};
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
@@ -11,6 +11,29 @@ pub struct Selection {
     pub removed: Vec<Removed>,
     /// The diagnostics that concern this change. An error means that it must not go ahead.
     pub diagnostics: Vec<Diagnostic>,
+    /// The units that `select: values` leaves out. Without that setting they are among `units` too.
+    pub left_out: BTreeMap<UnitId, LeftOut>,
+    /// Why each unit that a file selects could not be left out by value.
+    pub kept: BTreeMap<UnitId, String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum LeftOut {
+    Proven(Proof),
+    /// Only units that are left out would have selected it.
+    Downstream,
+}
+
+/// Shows that the changed inputs of a unit make no difference to it.
+#[derive(Clone, Debug, Default)]
+pub struct Proof {
+    pub files: Vec<RepoPath>,
+    /// Only `test` reads them.
+    pub are_tests: bool,
+    /// How many blocks, outputs and settings are the same on both sides.
+    pub compared: usize,
+    /// The values that differ, none of which reaches any of those.
+    pub unused: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,10 +58,13 @@ impl Selection {
         self.units.keys().chain(removed).chain(self.renames().map(|(from, _)| from))
     }
 
-    pub fn add(&mut self, id: &UnitId, reason: Reason) {
+    /// Returns whether the reason is new.
+    pub fn add(&mut self, id: &UnitId, reason: Reason) -> bool {
         let reasons = self.units.entry(id.clone()).or_default();
-        if !reasons.contains(&reason) {
+        let is_new = !reasons.contains(&reason);
+        if is_new {
             reasons.push(reason);
         }
+        is_new
     }
 }

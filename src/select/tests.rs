@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 
 use super::{Selection, select};
 use crate::config::Config;
-use crate::discover::{Discovery, discover, discover_both};
+use crate::discover::{Discovery, Side, discover, discover_both};
 use crate::model::EdgeKind;
 use crate::tree::Tree;
 
@@ -74,7 +74,8 @@ fn compare(base: &Files, head: &Files) -> (Discovery, Discovery, Selection) {
     let (base, head, config) = (tree(base), tree(head), Config::default());
     let changed = head.changed_since(&base);
     let (old, new) = discover_both((&base, &config), (&head, &config), &changed);
-    let selection = select(&old, &new, &changed);
+    let side = |tree, discovery| Side { tree, config: &config, discovery };
+    let selection = select(side(&base, &old), side(&head, &new), &changed, false);
     (old, new, selection)
 }
 

@@ -95,6 +95,23 @@ impl<'a> Matcher<'a> {
         reasons.collect()
     }
 
+    /// Each input of the unit, on either side, with each changed file that counts for it.
+    pub fn changed_inputs(&self, old: &'a Unit, new: &'a Unit) -> Vec<(&'a Input, &'a RepoPath)> {
+        let mut found = Vec::new();
+        let inputs = new.inputs.iter().chain(old.inputs.iter());
+        for input in inputs.filter(|input| input.role != InputRole::Version) {
+            let is_owned = matches!(input.target, Target::Owned(_));
+            // A variant's var file in the unit's directory is its own, and its siblings' are not.
+            let counts = |path: &&RepoPath| {
+                !is_owned || self.may_own(new, path) || new.var_files.contains(path)
+            };
+            found.extend(
+                self.changes.matching(input).into_iter().filter(counts).map(|it| (input, it)),
+            );
+        }
+        found
+    }
+
     /// Lock files, settings and a variant's var files count only through an input that names them.
     fn may_own(&self, unit: &Unit, path: &RepoPath) -> bool {
         let is_special =

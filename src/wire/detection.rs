@@ -8,7 +8,7 @@ use super::manifest::Finding;
 use crate::diagnostic::Diagnostic;
 use crate::discover::Discovery;
 use crate::model::{
-    Edge, EdgeKind, EdgeSource, Engine, Location, Reads, Reason, RepoPath, Unit, UnitId,
+    Edge, EdgeKind, EdgeSource, Engine, Location, LookupEdge, Reads, Reason, RepoPath, Unit, UnitId,
 };
 use crate::select::Selection;
 
@@ -22,6 +22,10 @@ pub struct Affected<'a> {
     dirty: bool,
     waves: &'a [Vec<UnitId>],
     removed: Vec<&'a UnitId>,
+    /// The units that `select: values` leaves out.
+    left_out: Vec<&'a UnitId>,
+    /// Without that setting, those that it would.
+    would_leave_out: Vec<&'a UnitId>,
     units: Vec<UnitJson<'a>>,
     diagnostics: Vec<Finding>,
 }
@@ -49,8 +53,12 @@ impl<'a> Affected<'a> {
         };
         let ids =
             waves.iter().enumerate().flat_map(|(wave, ids)| ids.iter().map(move |id| (wave, id)));
+        let (would_leave_out, left_out) =
+            selection.left_out.keys().partition(|id| selection.units.contains_key(*id));
         Self {
             schema: SCHEMA,
+            left_out,
+            would_leave_out,
             base,
             head,
             dirty,
@@ -72,7 +80,10 @@ pub struct Graph<'a> {
 
 impl<'a> Graph<'a> {
     pub fn new(units: &'a [Unit], diagnostics: &'a [Diagnostic]) -> Self {
-        let edges = |unit: &'a Unit| unit.edges.iter().map(|edge| EdgeJson::new(&unit.id, edge));
+        let edges = |unit: &'a Unit| {
+            let lookups = unit.lookups.iter().map(|link| EdgeJson::of_lookup(&unit.id, link));
+            unit.edges.iter().map(|edge| EdgeJson::new(&unit.id, edge)).chain(lookups)
+        };
         Self {
             schema: SCHEMA,
             units: units.iter().map(UnitJson::from).collect(),
@@ -112,6 +123,10 @@ struct RunJson<'a> {
 
 impl<'a> From<&'a Unit> for UnitJson<'a> {
     fn from(unit: &'a Unit) -> Self {
+        let mut after = unit.upstreams(EdgeKind::After);
+        after.extend(unit.lookups.iter().map(|link| &link.edge.upstream));
+        after.sort();
+        after.dedup();
         Self {
             id: &unit.id,
             dir: &unit.dir,
@@ -129,7 +144,7 @@ impl<'a> From<&'a Unit> for UnitJson<'a> {
             },
             wave: None,
             needs: unit.upstreams(EdgeKind::Needs),
-            after: unit.upstreams(EdgeKind::After),
+            after,
             reasons: None,
         }
     }
@@ -143,6 +158,7 @@ enum ReasonJson<'a> {
     Renamed { from: &'a UnitId },
     Settings { path: &'a RepoPath },
     Upstream { unit: &'a UnitId },
+    Lookup { unit: &'a UnitId, change: &'static str, lookup: LookupJson<'a> },
     UpstreamRemoved { unit: &'a UnitId },
     Unfinished,
     Requested,
@@ -158,6 +174,11 @@ impl<'a> From<&'a Reason> for ReasonJson<'a> {
             Reason::Renamed { from } => Self::Renamed { from },
             Reason::Settings { path } => Self::Settings { path },
             Reason::Upstream { unit } => Self::Upstream { unit },
+            Reason::Lookup { link, change } => Self::Lookup {
+                unit: &link.edge.upstream,
+                change: change.name(),
+                lookup: (&**link).into(),
+            },
             Reason::UpstreamRemoved { unit } => Self::UpstreamRemoved { unit },
             Reason::Unfinished => Self::Unfinished,
             Reason::Requested => Self::Requested,
@@ -176,9 +197,36 @@ struct EdgeJson<'a> {
     at: &'a Location,
     /// `None` when any output may be read.
     outputs: Option<Vec<&'a str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lookup: Option<LookupJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct LookupJson<'a> {
+    r#type: &'a str,
+    name: &'a str,
+    /// The address of the block that makes the name.
+    made_by: &'a str,
+    made_at: &'a Location,
+}
+
+impl<'a> From<&'a LookupEdge> for LookupJson<'a> {
+    fn from(LookupEdge { lookup, maker, .. }: &'a LookupEdge) -> Self {
+        let (r#type, name) = (&lookup.data_type, &lookup.name);
+        Self { r#type, name, made_by: &maker.address, made_at: &maker.at }
+    }
 }
 
 impl<'a> EdgeJson<'a> {
+    fn of_lookup(unit: &'a UnitId, link: &'a LookupEdge) -> Self {
+        Self {
+            rule: Some(if link.maker.is_guess { "guess" } else { "exact" }),
+            outputs: Some(Vec::new()),
+            lookup: Some(link.into()),
+            ..Self::new(unit, &link.edge)
+        }
+    }
+
     fn new(unit: &'a UnitId, edge: &'a Edge) -> Self {
         let rule = match edge.source {
             EdgeSource::RemoteState(rule) => Some(rule.name()),
@@ -201,6 +249,7 @@ impl<'a> EdgeJson<'a> {
             ambiguous: *ambiguous,
             at,
             outputs,
+            lookup: None,
         }
     }
 }

@@ -28,6 +28,20 @@ pub struct Detection {
 /// Detects the change that ends at the commit `head`, or else at what is checked out: the work tree,
 /// but in CI its commit, so that every job of a run sees the same change.
 pub fn detect(cx: Context, change: &Change, head: Option<&str>) -> Result<Detection> {
+    detect_with(cx, change, head, false)
+}
+
+/// As [`detect`], and finds what `select: values` would leave out where that is not set.
+pub fn detect_with_savings(cx: Context, change: &Change, head: Option<&str>) -> Result<Detection> {
+    detect_with(cx, change, head, !change.all)
+}
+
+fn detect_with(
+    cx: Context,
+    change: &Change,
+    head: Option<&str>,
+    counts_savings: bool,
+) -> Result<Detection> {
     let repo = cx.repo()?;
     let head = match head {
         Some(revision) => Some(repo.resolve(revision)?),
@@ -45,8 +59,9 @@ pub fn detect(cx: Context, change: &Change, head: Option<&str>) -> Result<Detect
             return Ok(detection);
         }
     };
-    let mut detection = between(repo, &base, head.as_deref())?;
+    let mut detection = compare(repo, &base, head.as_deref(), counts_savings)?;
     if change.all {
+        detection.selection.left_out.clear();
         for unit in &detection.head.discovery.units {
             let reasons = detection.selection.units.entry(unit.id.clone()).or_default();
             reasons.push(Reason::Requested);
@@ -64,6 +79,15 @@ pub fn everything(repo: &dyn Repository, head: Option<&str>) -> Result<Detection
 
 /// Compares the commit `base` directly with the commit `head`, or else with the work tree.
 pub fn between(repo: &dyn Repository, base: &str, head: Option<&str>) -> Result<Detection> {
+    compare(repo, base, head, false)
+}
+
+fn compare(
+    repo: &dyn Repository,
+    base: &str,
+    head: Option<&str>,
+    counts_savings: bool,
+) -> Result<Detection> {
     let (head, base) = (Files::read(repo, head)?, Files::read(repo, Some(base))?);
     let head_config = head.config()?;
     // A change must be able to mend the base's configuration.
@@ -72,7 +96,9 @@ pub fn between(repo: &dyn Repository, base: &str, head: Option<&str>) -> Result<
     let (in_base, in_head) =
         discover::discover_both((&base.tree, &base_config), (&head.tree, &head_config), &changed);
     let (base, head) = (base.with(base_config, in_base)?, head.with(head_config, in_head)?);
-    let selection = select::select(&base.discovery, &head.discovery, &changed);
+    let selection = select::select(base.side(), head.side(), &changed, counts_savings);
+    // Comparing values reads more than discovery did.
+    ensure_readable(&base.tree).and_then(|()| ensure_readable(&head.tree))?;
     Ok(Detection { base: Some(base), head, selection })
 }
 

@@ -7,7 +7,7 @@ use crate::check;
 use crate::config::document::nearest;
 use crate::config::{self, Config};
 use crate::diagnostic::{self, Diagnostic};
-use crate::discover::{self, Discovery};
+use crate::discover::{self, Discovery, Side};
 use crate::rollout::Base;
 use crate::tree::Tree;
 
@@ -30,6 +30,10 @@ impl Snapshot {
 
     pub fn subject(&self) -> check::Subject<'_> {
         check::Subject { tree: &self.tree, config: &self.config, discovery: &self.discovery }
+    }
+
+    pub fn side(&self) -> Side<'_> {
+        Side { tree: &self.tree, config: &self.config, discovery: &self.discovery }
     }
 
     /// `None` for a work tree that has no commit.

@@ -49,17 +49,26 @@ impl Planner<'_> {
     ) -> Masked {
         let before = self.schedule.waits_for.get(&target.unit.id).into_iter().flatten();
         let indirect = target.read_by_terragrunt();
+        let reached = reasons.iter().filter_map(|reason| match reason {
+            Reason::Lookup { link, change } => Some((&**link, *change)),
+            _ => None,
+        });
         let upstreams = Upstreams {
+            reached: self.detection.base.as_ref().map(|_| reached.collect()),
             results: before.map(|id| (id, result_of(id))).collect(),
             indirect: indirect.iter().filter_map(|unit| result_of(&unit.id)).collect(),
             root: &self.runner.root(),
         };
-        let only_dependent = reasons.iter().all(|reason| matches!(reason, Reason::Upstream { .. }));
+        let only_dependent = reasons.iter().all(Reason::is_upstream);
         // An edge that closes a cycle orders nothing, so what its upstream will do is not known.
         let selected = &self.detection.selection.units;
         let mut needed = target.unit.upstreams(EdgeKind::Needs).into_iter();
         let all_heard =
             needed.all(|id| upstreams.results.contains_key(id) || !selected.contains_key(id));
+
+        let is_heard = |id| upstreams.results.contains_key(id);
+        let mut makers = upstreams.reached.iter().flatten().map(|(link, _)| &link.edge.upstream);
+        let all_heard = all_heard && makers.all(is_heard);
 
         let may_skip = only_dependent && all_heard && !self.unfinished.contains(&target.unit.id);
         let settings = &self.detection.head.config.plan;

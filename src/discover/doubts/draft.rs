@@ -11,18 +11,26 @@ pub struct Draft {
 }
 
 const HEADING: &str = "\
-# Drafted by `tfripple init`. Check each rule against what your pipeline passes today.
-# A setting in a comment shows only the form: give it the real values, and take the `#` away.
+# Drafted by `tfripple init`.
 version: 1
+# Leave a unit out where a changed shared file provably makes no difference to it.
+select: values
+";
+
+const BEFORE_RULES: &str = "\
+# Check each rule against what your pipeline passes today.
+# A setting in a comment shows only the form: give it the real values, and take the `#` away.
 units:
 ";
 
-/// `None` when nothing is in doubt. A guess at where a state is stays in a comment.
-pub fn draft(advice: &[Advice]) -> Option<Draft> {
-    if advice.is_empty() {
-        return None;
-    }
+/// `None` when nothing is in doubt, and units share no file. A guess at where a state is stays in
+/// a comment.
+pub fn draft(advice: &[Advice], shares_files: bool) -> Option<Draft> {
     let mut draft = Draft { text: HEADING.into(), unknowns: Vec::new() };
+    if advice.is_empty() {
+        return shares_files.then_some(draft);
+    }
+    draft.text += BEFORE_RULES;
     for Advice { finding, globs, rule } in advice {
         let off = if rule.settings.is_empty() { "# " } else { "" };
         let mut lines = vec![

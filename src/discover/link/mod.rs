@@ -2,8 +2,10 @@
 
 mod classify;
 mod declared;
+mod environments;
 mod left_out;
 mod linker;
+mod lookups;
 mod readers;
 mod secrets;
 mod settings;
@@ -21,6 +23,7 @@ use crate::diagnostic::Diagnostic;
 use crate::hcl::Budget;
 use crate::model::Unit;
 use linker::{Linker, Links};
+use lookups::Makers;
 use readers::States;
 
 pub use classify::units_among;
@@ -36,8 +39,9 @@ pub struct Linked {
 pub fn link<'a>(context: &'a TreeContext<'a>, all: &'a [Arc<Candidate>]) -> Linked {
     let (linker, states) = (Linker::new(context, all), States::of(all));
     let order = terramate::order(&Probe::new(context, &Budget::default(), &[]));
-    let (mut units, found): (Vec<_>, Vec<_>) =
-        all.par_iter().map(|own| link_one(&linker, &states, &order, own)).unzip();
+    let makers = Makers::of(&linker);
+    let link_one = |position| link_one(&linker, &states, &makers, &order, position);
+    let (mut units, found): (Vec<_>, Vec<_>) = (0..all.len()).into_par_iter().map(link_one).unzip();
     secrets::spread_sensitivity(all, &mut units);
     let kept = found.into_iter().zip(all).filter(|(_, own)| !own.is_excluded);
     let mut diagnostics: Vec<_> = kept.flat_map(|(found, _)| found).collect();
@@ -50,9 +54,11 @@ pub fn link<'a>(context: &'a TreeContext<'a>, all: &'a [Arc<Candidate>]) -> Link
 fn link_one<'a>(
     linker: &'a Linker<'a>,
     states: &States,
+    makers: &Makers,
     terramate_order: &terramate::Order,
-    own: &'a Candidate,
+    position: usize,
 ) -> (Unit, Vec<Diagnostic>) {
+    let own = &linker.all[position];
     let mut links = Links {
         linker,
         own,
@@ -65,6 +71,7 @@ fn link_one<'a>(
     links.add_from_atlantis();
     links.add_from_config();
     links.add_from_terramate(terramate_order);
+    let lookups = links.lookups(makers, position);
     let Links { mut edges, foreign_readers, diagnostics, .. } = links;
     edges.sort_by(|a, b| (&a.upstream, a.kind, &a.at).cmp(&(&b.upstream, b.kind, &b.at)));
     edges.dedup();
@@ -72,6 +79,7 @@ fn link_one<'a>(
     let projects = &own.variant.projects;
     let unit = Unit {
         edges,
+        lookups,
         foreign_readers,
         stage: linker.context.config.stage_of(&own.unit).map(|stage| stage.name.clone()),
         // Atlantis puts a project with no group in group 0.

@@ -67,6 +67,8 @@ impl<'a> Probe<'a> {
     pub fn record(&self, target: Target, role: InputRole, at: Option<&Location>) {
         let key = match &target {
             Target::File(path) if role == InputRole::LookedFor => ("existence", path.clone()),
+            // These roles count even where an earlier one does not.
+            Target::File(path) if !role.is_evaluated() => ("whole file", path.clone()),
             Target::File(path) => ("file", path.clone()),
             Target::Owned(dir) => ("owned", dir.clone()),
             Target::Below(dir) => ("below", dir.clone()),

@@ -3,24 +3,27 @@ use std::sync::Arc;
 use super::providers::{ProviderUse, provider_uses};
 use super::sites::{Site, is_state_reader, sites_in};
 use super::uses::{OutputUse, output_uses};
+use crate::discover::names::trimmed;
 use crate::hcl::syntax::{Attribute, Block, Body, Expr, Name};
 use crate::hcl::{Document, SyntaxError};
 use crate::model::{Location, RepoPath};
 
-/// The parts of one `.tf` file that detection needs. Resources, the bulk of most, are dropped.
+/// The parts of one `.tf` file that detection needs. Of resources, the bulk of most, little is kept.
 #[derive(Debug, Default)]
 pub struct CodeFile {
     pub error: Option<SyntaxError>,
     pub locals: Vec<Arc<Attribute>>,
     /// `variable`, `output`, `module`, `backend` and `cloud` blocks, and readers of state.
     pub blocks: Vec<Arc<Block>>,
+    /// `resource` and `data` blocks by address, with only the arguments that name their objects.
+    pub named: Vec<(Arc<str>, Arc<Block>)>,
+    pub provider_blocks: Vec<Block>,
     pub sites: Vec<Arc<Site>>,
     pub uses: Vec<OutputUse>,
     pub providers: Vec<ProviderUse>,
     pub required_versions: Vec<(String, u32)>,
     /// The first line that reads `terraform.workspace`.
     pub workspace_line: Option<u32>,
-    pub configures_provider: bool,
     pub has_resources: bool,
 }
 
@@ -36,6 +39,13 @@ fn workspace_line(body: &Body) -> Option<u32> {
         }
     });
     line
+}
+
+/// `aws_vpc.main` for a resource, and the kind with the labels for any other block.
+pub fn address_of(block: &Block) -> String {
+    let kind = Some(&block.kind).filter(|kind| *kind != "resource");
+    let parts: Vec<_> = kind.into_iter().chain(&block.labels).map(Name::as_str).collect();
+    parts.join(".")
 }
 
 impl CodeFile {
@@ -59,7 +69,10 @@ impl CodeFile {
             matches!(block.kind.as_str(), "resource" | "module" | "output" | "import" | "removed");
         match block.kind.as_str() {
             "locals" => self.locals.extend(block.body.attributes.into_iter().map(Arc::new)),
-            "provider" => self.configures_provider = true,
+            "provider" => {
+                block.body.blocks.retain(|inner| inner.kind == "assume_role");
+                self.provider_blocks.push(block);
+            }
             "terraform" => {
                 let version = block.body.attribute("required_version");
                 self.required_versions.extend(version.and_then(|version| {
@@ -79,6 +92,11 @@ impl CodeFile {
             }
             "module" => self.blocks.push(Arc::new(block)),
             "data" if is_state_reader(&block) => self.blocks.push(Arc::new(block)),
+            "data" | "resource" => {
+                let named =
+                    trimmed(block).map(|block| (address_of(&block).into(), Arc::new(block)));
+                self.named.extend(named);
+            }
             "check" => block
                 .body
                 .blocks
@@ -98,6 +116,8 @@ pub struct ModuleFile {
     pub path: RepoPath,
     /// The line of the `generate` block that makes it.
     pub generated_on: Option<u32>,
+    /// The text that the `generate` block gives it.
+    pub generated_text: Option<Arc<str>>,
     pub code: Arc<CodeFile>,
 }
 
@@ -128,7 +148,7 @@ impl ModuleFile {
         self.native_name().ends_with(".tofu")
     }
 
-    pub(super) fn is_override(&self) -> bool {
+    pub fn is_override(&self) -> bool {
         self.native_name()
             .rsplit_once('.')
             .is_some_and(|(stem, _)| stem == "override" || stem.ends_with("_override"))

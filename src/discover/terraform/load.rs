@@ -21,7 +21,8 @@ pub fn load_module(probe: &Probe, dir: &RepoPath) -> Arc<Module> {
             let code =
                 context.library.code.get_or_make(&(probe.content_id(&real), json), summarise);
             probe.report_syntax(&real, code.error.as_ref());
-            Some(ModuleFile { name: path.file_name().into(), path: real, generated_on: None, code })
+            let name = path.file_name().into();
+            Some(ModuleFile { name, path: real, generated_on: None, generated_text: None, code })
         });
         let module = Module::new(files.collect());
         Arc::new(Module { log: probe.finish(), ..module })

@@ -3,6 +3,8 @@
 mod file;
 mod load;
 mod module;
+mod names;
+mod places;
 mod providers;
 mod relays;
 mod scope;
@@ -12,12 +14,14 @@ mod uses;
 mod variables;
 mod walk;
 
-pub use file::{CodeFile, ModuleFile};
+pub use file::{CodeFile, Declared, ModuleFile, address_of};
 pub use load::load_module;
 pub use module::Module;
+pub use names::find_names;
 pub use relays::{Origin, input_origins};
 pub use scope::Root;
-pub use source::{missing_module, module_dirs};
+pub use sites::{names_paths, repeat_of};
+pub use source::{local_dir, missing_module, module_dirs};
 pub use uses::{OutputUse, UseKind, gather_reads, output_uses};
 pub use variables::{VariableSources, auto_var_files, read_var_file, values_in};
 pub use walk::{StateReader, analyse};

@@ -22,6 +22,8 @@ pub struct Module {
     pub outputs: BTreeMap<Name, Declared<Block>>,
     pub calls: BTreeMap<Name, Declared<Block>>,
     pub readers: BTreeMap<Box<[Name]>, Declared<Block>>,
+    /// See `CodeFile::named`.
+    pub named: BTreeMap<Arc<str>, Declared<Block>>,
     pub backend: Option<Declared<Block>>,
     pub declared_outputs: Arc<BTreeMap<String, OutputDecl>>,
     pub output_origins: Vec<(Name, Origin)>,
@@ -60,6 +62,9 @@ impl Module {
                 version: version.clone(),
                 at: Location::new(&file.path, file.generated_on.unwrap_or(*line)),
             });
+        }
+        for (address, block) in &file.code.named {
+            declare(&mut self.named, address.clone(), file, block);
         }
         for block in &file.code.blocks {
             let name = Name::from(block.name());

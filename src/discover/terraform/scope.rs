@@ -7,6 +7,7 @@ use super::file::Declared;
 use super::load::load_module;
 use super::module::Module;
 use super::sites::repeat_of;
+use super::source::local_dir;
 use super::variables::{VariableSources, with_optional_fields};
 use crate::discover::reading::{Place, Probe, absolute, call_file_function, locate};
 use crate::hcl::syntax::{Attribute, Block, Expr, Name, Reference};
@@ -46,6 +47,8 @@ pub struct RootEvaluation<'a> {
     pub root: &'a Root<'a>,
     pub trust: Trust,
     pub used: Cell<Used>,
+    /// References to resources, data sources and remote modules give their names.
+    pub sees_names: bool,
 }
 
 /// The less certain values that an evaluation has used.
@@ -83,6 +86,7 @@ pub struct Instance<'a> {
     locals: Memo,
     variables: Memo,
     outputs: Memo,
+    pub(super) objects: Memo,
 }
 
 /// One instance of a block with `for_each` or `count`, or the only one of a block without.
@@ -107,6 +111,7 @@ impl<'a> Instance<'a> {
             locals: Memo::default(),
             variables: Memo::default(),
             outputs: Memo::default(),
+            objects: Memo::default(),
         }
     }
 
@@ -203,20 +208,17 @@ impl<'a> Instance<'a> {
         Value::one_of(default.into_iter().chain(guess).chain(is_open.then_some(Value::Unknown)))
     }
 
+    pub(super) fn local_module(&self, call: &Block) -> Option<(RepoPath, Arc<Module>)> {
+        let dir = local_dir(self.run.probe, &self.dir, call)?;
+        let module = load_module(self.run.probe, &dir);
+        Some((dir, module))
+    }
+
     /// An output of a local module that is called once.
     fn output(&self, call: &str, name: &str) -> Option<Value> {
         let call = self.module.calls.get(call).filter(|call| repeat_of(&call.item).is_none())?;
-        let source = call
-            .item
-            .body
-            .attribute("source")?
-            .value
-            .as_literal_str()
-            .filter(|source| source.starts_with('.'))?;
-        let Place::Inside(dir) = locate(&self.dir, source) else { return None };
+        let (dir, module) = self.local_module(&call.item)?;
         let probe = self.run.probe;
-        let dir = probe.real(&dir, None)?;
-        let module = load_module(probe, &dir);
         let output = module.outputs.get(name)?;
         let value = &output.item.body.attribute("value")?.value;
         Some(self.outputs.get(&format!("{}.{name}", call.item.name()), probe.budget, || {
@@ -243,6 +245,13 @@ impl Scope for FileScope<'_> {
 
     fn lookup(&self, reference: &Reference) -> (Value, usize) {
         let (instance, root) = (self.instance, self.instance.run.root);
+        let may_be_named = !matches!(reference.root.as_str(), "local" | "var");
+        if instance.run.sees_names
+            && may_be_named
+            && let Some(found) = instance.named(reference)
+        {
+            return found;
+        }
         let value = match (reference.root.as_str(), reference.field(0)) {
             ("local", Some(name)) => instance.local(name),
             ("var", Some(name)) => instance.variable(name),

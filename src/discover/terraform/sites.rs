@@ -70,6 +70,13 @@ pub fn sites_in(body: &Body) -> Vec<Arc<Site>> {
     sites.collect()
 }
 
+/// Whether an argument of `block` may hold the path of a file that the provider or module reads.
+pub fn names_paths(block: &Block) -> bool {
+    let mut site = Site::default();
+    site.add(&block.body, &|attribute| !is_written(block, attribute), &[]);
+    !site.paths.is_empty()
+}
+
 impl Site {
     /// `dynamics` are the `dynamic` blocks around `body`, outermost first.
     fn add(

@@ -1,8 +1,9 @@
 //! From a `source` argument to the directories of the repository that it may name.
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::discover::reading::{CHECKOUT, Place, Probe, fits};
+use crate::discover::reading::{CHECKOUT, Place, Probe, fits, locate};
 use crate::hcl::Value;
+use crate::hcl::syntax::Block;
 use crate::model::{Location, RepoPath, UNKNOWN_PART};
 
 /// The real paths of the local modules that `source` may name, and whether it may name other code.
@@ -47,6 +48,15 @@ pub fn module_dirs(
     dirs.sort();
     dirs.dedup();
     (dirs, may_be_other)
+}
+
+/// The real directory that a call names with a plain local path from `base`.
+pub fn local_dir(probe: &Probe, base: &RepoPath, call: &Block) -> Option<RepoPath> {
+    let source = call.body.attribute("source")?.value.as_literal_str()?;
+    match locate(base, source) {
+        Place::Inside(dir) if source.starts_with('.') => probe.real(&dir, None),
+        _ => None,
+    }
 }
 
 /// Reports a source with no code, unless a submodule or `init` brings that code.

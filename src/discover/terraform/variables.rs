@@ -11,7 +11,7 @@ use crate::hcl::{self, Document, EmptyScope, Fields, JsonKind, Scope, Value};
 use crate::model::{Location, RepoPath};
 
 /// The values of a root module's variables, apart from their defaults.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct VariableSources {
     /// Those that the engine is sure to be given.
     pub given: Fields,

@@ -44,6 +44,7 @@ pub struct Analysis {
     pub providers: Vec<ProviderNeed>,
     pub required_versions: Vec<VersionPin>,
     pub has_unseen_code: bool,
+    pub has_named_blocks: bool,
     declares_readers: bool,
     names_paths: bool,
     used: Used,
@@ -78,7 +79,7 @@ pub fn analyse(probe: &Probe, root: &Root) -> Analysis {
 }
 
 fn walk(probe: &Probe, root: &Root, trust: Trust) -> Analysis {
-    let run = RootEvaluation { probe, root, trust, used: Cell::default() };
+    let run = RootEvaluation { probe, root, trust, used: Cell::default(), sees_names: false };
     let instance = Instance::new(&run, root.dir.clone(), root.module, None);
     let mut walker = Walker::default();
     walker.visit(&instance, true);
@@ -111,6 +112,7 @@ impl Walker {
         }
         let names_paths = visit_sites(instance);
         let mut varies = names_paths || !module.readers.is_empty();
+        self.found.has_named_blocks |= !module.named.is_empty();
         self.found.names_paths |= names_paths;
         self.found.declares_readers |= !module.readers.is_empty();
         for block in module.readers.values().filter(|_| is_live) {

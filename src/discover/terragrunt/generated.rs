@@ -32,6 +32,7 @@ pub fn generated_files(probe: &Probe, layer: &Layer) -> Vec<ModuleFile> {
                 name: name.into(),
                 path: section.at.path.clone(),
                 generated_on: Some(section.at.line),
+                generated_text: Some(text),
                 code,
             });
         }

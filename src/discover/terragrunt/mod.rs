@@ -18,5 +18,6 @@ pub use dependencies::DependencyBlock;
 pub use exclusion::note_from_outside;
 pub use filters::FILTER_FILES;
 pub use layer::SharedConfig;
+pub use scope::{Evaluation, call_in_file};
 pub use stack::{Generated, expand_stack, unknown_edges};
 pub use unit::examine;

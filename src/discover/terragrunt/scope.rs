@@ -89,6 +89,27 @@ impl<'a> Evaluation<'a> {
     }
 }
 
+/// Calls a function as a file would, given its path, whether it is included, and its `include_dirs`.
+pub fn call_in_file(
+    session: &Evaluation,
+    (path, is_included, include_dirs): (&RepoPath, bool, Vec<(Name, RepoPath)>),
+    name: &str,
+    args: &[Value],
+) -> Option<Value> {
+    let scope = FileScope {
+        session,
+        dir: path.dir(),
+        real: path,
+        body: &Body::default(),
+        is_included,
+        definitions: BTreeMap::new(),
+        locals: Memo::default(),
+        include_dirs: RefCell::new(include_dirs),
+        exposed: RefCell::default(),
+    };
+    hcl::Scope::call(&scope, name, args, 1)?.ok()
+}
+
 pub struct FileScope<'a> {
     pub session: &'a Evaluation<'a>,
     /// The directory of this file, as the unit sees it.

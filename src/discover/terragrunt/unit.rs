@@ -166,6 +166,10 @@ pub fn examine(probe: &Probe, candidate: &mut Candidate, from_stack: Option<&Gen
     {
         // Code that cannot be seen may read any path that it is given.
         record_paths(probe, inputs, "inputs", &[&dir], at);
+        let source = terraform.and_then(|section| section.get("source"));
+        if let Some(source) = source.filter(|_| may_be_remote && candidate.sourced.is_empty()) {
+            candidate.names.add_remote_root(source, inputs, at);
+        }
     }
 }
 

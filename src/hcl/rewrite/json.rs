@@ -36,6 +36,15 @@ pub fn remove(file: &mut Value, kind: &str, label: &str) {
     }
 }
 
+pub fn wrap(value: &mut Value, path: &[String], (before, after): (&str, &str)) -> bool {
+    let Some((first, rest)) = path.split_first() else {
+        *value = format!("${{{before}{}{after}}}", native(value)).into();
+        return true;
+    };
+    let mut inner = objects(value).filter_map(|object| object.get_mut(first));
+    inner.any(|value| wrap(value, rest, (before, after)))
+}
+
 pub fn rewrite(value: &mut Value, rules: &Rules) {
     match value {
         Value::String(text) => *text = rules.apply_to_template(text),

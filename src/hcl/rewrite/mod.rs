@@ -43,6 +43,20 @@ impl Editable {
         }
     }
 
+    /// Puts two texts around an argument of the block with `header`. `path` is the nested blocks
+    /// that lead to the argument, and then its name. Returns whether there is one.
+    pub fn wrap_argument(
+        &mut self,
+        header: &[String],
+        path: &[String],
+        around: (&str, &str),
+    ) -> bool {
+        match self {
+            Self::Native(text) => native::wrap(text, header, path, around),
+            Self::Json(value) => json::wrap(value, &[header, path].concat(), around),
+        }
+    }
+
     /// Applies `rules` to every expression but those of `depends_on`.
     pub fn rewrite(&mut self, rules: &Rules) {
         match self {

@@ -37,6 +37,32 @@ pub fn remove(text: &mut String, header: &[&str]) {
     }
 }
 
+pub fn wrap(text: &mut String, header: &[String], path: &[String], around: (&str, &str)) -> bool {
+    let Some((_, range)) = blocks(text).into_iter().find(|(block, _)| block.header == header)
+    else {
+        return false;
+    };
+    let spans = spans(text, range);
+    let words: Vec<_> = spans.iter().map(|span| &text[span.clone()]).collect();
+    let Some(value) = argument(&words, 0..words.len(), path) else { return false };
+    let line_end = if words[value.end - 1].starts_with("<<") { "\n" } else { "" };
+    let (start, end) = (spans[value.start].start, spans[value.end - 1].end);
+    text.insert_str(end, &format!("{line_end}{}", around.1));
+    text.insert_str(start, around.0);
+    true
+}
+
+/// The tokens of the first argument at `path` within `block`.
+fn argument(words: &[&str], block: Range<usize>, path: &[String]) -> Option<Range<usize>> {
+    let (open, (name, rest)) = (block.clone().find(|at| words[*at] == "{")?, path.split_first()?);
+    let mut named = items(words, open + 1..closing(words, open)).into_iter();
+    named.find_map(|item| match words[item.clone()] {
+        [first, "=", _, ..] if first == name && rest.is_empty() => Some(item.start + 2..item.end),
+        [first, "{", ..] if first == name => argument(words, item, rest),
+        _ => None,
+    })
+}
+
 /// The arguments and blocks of a body: runs of tokens up to a line end outside brackets.
 fn items(words: &[&str], body: Range<usize>) -> Vec<Range<usize>> {
     let (mut found, mut start, mut depth) = (Vec::new(), body.start, 0);

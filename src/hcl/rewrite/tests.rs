@@ -71,3 +71,18 @@ fn a_quoted_text_evaluates_to_itself() {
     let body = crate::hcl::parse(&format!("a = {}", quote(text))).body;
     assert_eq!(body.attributes[0].value.as_literal_str(), Some(text));
 }
+
+#[test]
+fn an_argument_is_wrapped_in_its_nested_block_in_both_syntaxes() {
+    let [header, path] = [&["data", "t", "n"][..], &["metadata", "name"]]
+        .map(|words| words.iter().map(ToString::to_string).collect::<Vec<_>>());
+    for (name, text, expected) in [
+        ("a.tf", "data t n {\n name = 1\n metadata { name = \"x\" }\n}", "{ name = f(\"x\") }"),
+        ("a.tf.json", r#"{"data":{"t":{"n":{"metadata":[{"name":"x"}]}}}}"#, r#""${f(\"x\")}""#),
+    ] {
+        let mut file = Editable::new(name, text);
+        assert!(!file.wrap_argument(&header, &["absent".into()], ("f(", ")")));
+        assert!(file.wrap_argument(&header, &path, ("f(", ")")));
+        assert!(file.text().contains(expected), "{}", file.text());
+    }
+}

@@ -5,6 +5,8 @@ mod recording;
 mod trial;
 
 mod with_tools {
+    mod lookups;
+
     use super::change::Change;
     use super::trial::{Faults, Trial};
     use crate::run::engines::Tool;

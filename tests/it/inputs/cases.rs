@@ -152,8 +152,19 @@ fn units_get_their_settings_or_say_why_not() {
 }
 
 #[test]
+fn look_ups_order_units_and_select_what_a_change_reaches() {
+    hold(&["lookup-"]);
+}
+
+#[test]
+fn selection_by_value_leaves_units_out() {
+    hold(&["value-"]);
+}
+
+#[test]
 fn every_case_is_run() {
-    let prefixes = "input lock quiet saved atlantis config order stack state env removed";
+    let prefixes =
+        "input lock quiet saved atlantis config order stack state env removed lookup value";
     for name in names() {
         assert!(
             prefixes.split(' ').any(|prefix| name.starts_with(&format!("{prefix}-"))),

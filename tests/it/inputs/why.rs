@@ -43,3 +43,14 @@ fn says_what_a_path_would_affect() {
 fn knows_a_removed_unit() {
     build(&read("removed-chain")).tfripple(&["why", "web"]).success().says("web is removed");
 }
+
+#[test]
+fn gives_both_ends_of_a_look_up_and_says_when_it_is_a_guess() {
+    let sandbox = build(&read("lookup-through-registry-module"));
+    let evidence = "network (lookup of aws_vpc \"blue\" at compute/vpc.tf:1, made at network/vpc.tf:1, a guess";
+    sandbox.tfripple(&["why", "compute"]).success().says(evidence);
+    sandbox.tfripple(&["graph"]).success().says(evidence);
+    let edge = &sandbox.tfripple(&["graph", "--format", "json"]).json()["edges"][0];
+    assert_eq!([&edge["source"], &edge["rule"]], ["lookup", "guess"]);
+    assert_eq!(edge["lookup"]["made_by"], "module.net");
+}

@@ -1,0 +1,210 @@
+//! Walks a root module for the names that it makes and looks up.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::file::Declared;
+use super::places::Places;
+use super::scope::{Caller, Instance, Repetition, Root, RootEvaluation, Trust};
+use super::sites::repeat_of;
+use crate::discover::names::{Arguments, Names, Place, as_reference, guessed_type};
+use crate::discover::reading::Probe;
+use crate::hcl::syntax::{Block, Reference};
+use crate::hcl::{Bindings, Budget, Value};
+use crate::model::{Location, Lookup, Maker, ModuleStep, RepoPath};
+
+/// It has a budget of its own, since an unknown name is no fault: past the limit, it gives fewer.
+pub fn find_names(probe: &Probe, root: &Root) -> Names {
+    let budget = Budget::default();
+    let probe = Probe::new(probe.context, &budget, probe.mounts).with_env(probe.env);
+    let trust = Trust::DefaultsAndSideFiles;
+    let run =
+        RootEvaluation { probe: &probe, root, trust, used: Cell::default(), sees_names: true };
+    let mut walker = Walker::default();
+    let instance = Instance::new(&run, root.dir.clone(), root.module, None);
+    walker.visit(&instance, Places::of_environment(probe.env));
+    walker.names
+}
+
+#[derive(Default)]
+struct Walker {
+    names: Names,
+    calls: Vec<ModuleStep>,
+    ancestors: Vec<RepoPath>,
+    /// The modules in and below which nothing has a name.
+    barren: FxHashSet<RepoPath>,
+}
+
+impl Walker {
+    /// Returns whether any block in or below the module could have a name.
+    fn visit(&mut self, instance: &Instance, inherited: Places) -> bool {
+        let places = inherited.with_providers_of(instance);
+        for (address, block) in &instance.module.named {
+            let place = places.of_block(&block.item);
+            for repetition in instance.repetitions(repeat_of(&block.item), &block.path) {
+                if instance.run.probe.budget.spend(50).is_err() {
+                    return true;
+                }
+                let scope = instance.scope(&block.path);
+                let arguments = Arguments::of_block(&block.item, &scope, &repetition.bindings);
+                if block.item.kind == "data" {
+                    self.add_lookup(block, repetition.key, &arguments, place);
+                } else {
+                    let at = block.at(block.item.line);
+                    self.names.add_maker(self.address(address), at, &arguments, place, false);
+                }
+            }
+        }
+        let mut has_names = !instance.module.named.is_empty();
+        self.ancestors.push(instance.dir.clone());
+        for call in instance.module.calls.values() {
+            has_names |= self.visit_call(instance, call, &places);
+        }
+        self.ancestors.pop();
+        has_names
+    }
+
+    fn visit_call(&mut self, instance: &Instance, call: &Declared<Block>, places: &Places) -> bool {
+        let budget = instance.run.probe.budget;
+        let repetitions = || instance.repetitions(repeat_of(&call.item), &call.path);
+        let places = places.passed_by(&call.item);
+        if let Some(block_type) = remote_type(&call.item) {
+            let address = self.address(&format!("module.{}", call.item.name()));
+            for Repetition { bindings, .. } in repetitions() {
+                let scope = instance.scope(&call.path);
+                let arguments = Arguments::of_call(&block_type, &call.item.body, &scope, &bindings);
+                let (at, place) = (call.at(call.item.line), places.of_type(&block_type));
+                self.names.add_maker(address.clone(), at, &arguments, place, true);
+            }
+            return true;
+        }
+        let Some((dir, module)) = instance.local_module(&call.item) else { return false };
+        if self.barren.contains(&dir) || self.ancestors.contains(&dir) {
+            return false;
+        }
+        for Repetition { key, bindings } in repetitions() {
+            let caller = Caller { instance, call, bindings: &bindings };
+            let child = Instance::new(instance.run, dir.clone(), &module, Some(caller));
+            self.calls.push(ModuleStep { name: call.item.name().to_owned(), key });
+            let visit = || Ok(self.visit(&child, places.clone()));
+            let has_names = budget.spend(20).and_then(|()| budget.nested(visit));
+            self.calls.pop();
+            if has_names != Ok(true) {
+                self.barren.insert(dir);
+                return false;
+            }
+        }
+        true
+    }
+
+    fn address(&self, own: &str) -> String {
+        let calls = self.calls.iter().flat_map(|call| ["module.", &call.name, "."]);
+        calls.chain([own]).collect()
+    }
+
+    fn add_lookup(
+        &mut self,
+        block: &Declared<Block>,
+        key: Option<String>,
+        arguments: &Arguments,
+        place: &Place,
+    ) {
+        let Some(Some(mut spelling)) = arguments.spellings(place).into_iter().next() else {
+            return;
+        };
+        if spelling.path[0] == "tags" {
+            spelling.path.truncate(1);
+        }
+        let lookup = Lookup {
+            data_type: block.item.labels[0].to_string(),
+            label: block.item.name().to_owned(),
+            at: block.at(block.item.line),
+            calls: self.calls.clone(),
+            key,
+            name: spelling.identity.key.name.clone(),
+            argument: spelling.path,
+        };
+        self.names.looked_up.push((spelling.identity, Arc::new(lookup)));
+    }
+}
+
+impl Names {
+    fn add_maker(
+        &mut self,
+        address: String,
+        at: Location,
+        arguments: &Arguments,
+        place: &Place,
+        is_guess: bool,
+    ) {
+        let spellings = arguments.spellings(place);
+        if spellings.iter().any(Option::is_none) && self.unknown.last() != Some(&address) {
+            self.unknown.push(address.clone());
+        }
+        for spelling in spellings.into_iter().flatten() {
+            let maker = Maker {
+                address: address.clone(),
+                at: at.clone(),
+                is_guess,
+                attribute: if spelling.is_by_id { Vec::new() } else { spelling.path },
+                plain_value: arguments.plain_value(),
+            };
+            self.made.push((spelling.identity, Arc::new(maker)));
+        }
+    }
+
+    /// Adds what the remote module of a Terragrunt unit makes of its `inputs`.
+    pub fn add_remote_root(&mut self, source: &Value, inputs: &Value, at: &Location) {
+        let Some(block_type) = source.to_text().and_then(|source| guessed_type(&source)) else {
+            return;
+        };
+        let inputs = inputs.as_fields().cloned().unwrap_or_default();
+        let arguments = Arguments::of_inputs(&block_type, inputs);
+        self.add_maker(String::new(), at.clone(), &arguments, &Place::new(), true);
+    }
+}
+
+/// The type that a call's source names, if its code is fetched.
+fn remote_type(call: &Block) -> Option<String> {
+    let source = call.body.attribute("source")?.value.as_literal_str()?;
+    let is_fetched = !source.starts_with('.') || source.contains(".terraform/modules/");
+    is_fetched.then(|| guessed_type(source))?
+}
+
+impl Instance<'_> {
+    /// What is known of the resource, data source or remote module that `reference` starts with,
+    /// and how many of its steps that covers.
+    pub(super) fn named(&self, reference: &Reference) -> Option<(Value, usize)> {
+        let (root, first) = (reference.root.as_str(), reference.field(0)?);
+        let (address, covered) = match root {
+            "data" => (format!("data.{first}.{}", reference.field(1)?), 2),
+            _ => (format!("{root}.{first}"), 1),
+        };
+        let (block, guessed) = if root == "module" {
+            let call = self.module.calls.get(first)?;
+            (call, Some(remote_type(&call.item)?))
+        } else {
+            (self.module.named.get(address.as_str())?, None)
+        };
+        let one = |bindings: &Bindings| {
+            let scope = self.scope(&block.path);
+            as_reference(match &guessed {
+                Some(guessed) => Arguments::of_call(guessed, &block.item.body, &scope, bindings),
+                None => Arguments::of_block(&block.item, &scope, bindings),
+            })
+        };
+        let all = || {
+            let Some(repeat) = repeat_of(&block.item) else { return one(&[]) };
+            let repetitions = self.repetitions(Some(repeat), &block.path).into_iter();
+            if repeat.name == "count" {
+                return Value::list(repetitions.map(|it| one(&it.bindings)));
+            }
+            let keyed = repetitions.filter_map(|it| Some((it.key?.into(), one(&it.bindings))));
+            Value::Open(Arc::new(keyed.collect::<BTreeMap<_, _>>()))
+        };
+        Some((self.objects.get(&address, self.run.probe.budget, all), covered))
+    }
+}

@@ -1,0 +1,197 @@
+//! Traces one unit at one commit.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+use super::code::Code;
+use super::term::{Digest, Form, Term};
+use super::terraform::{Root, SharedCall, trace_root};
+use super::terragrunt::{Configuration, Session};
+use super::tracer::{Program, Trace, Tracer};
+use super::{ChangedFiles, TERRAGRUNT_SETTINGS};
+use crate::discover::candidate::{Candidate, RootCall};
+use crate::discover::layout::is_var_file;
+use crate::discover::reading::{Cache, Probe, TreeContext};
+use crate::discover::terraform::{load_module, read_var_file};
+use crate::hcl::syntax::Block;
+use crate::hcl::{Budget, Fields, Value};
+use crate::model::{Engine, RepoPath, Wrapper};
+
+/// One tree, and what the traces of its units share.
+pub struct Tracing<'a> {
+    pub context: TreeContext<'a>,
+    pub modules: Cache<(RepoPath, bool), Arc<Code>>,
+    pub calls: Cache<Digest, Arc<SharedCall>>,
+    pub known: Cache<Digest, Term>,
+}
+
+impl Tracing<'_> {
+    /// `None` where some of what the unit runs with cannot be followed.
+    pub fn trace(&self, candidate: &Candidate, files: &ChangedFiles) -> Option<Trace> {
+        let unit = &candidate.unit;
+        if unit.broken || unit.stack.is_some() || candidate.roots.is_empty() {
+            return None;
+        }
+        let budget = Budget::default();
+        let probe = Probe::new(&self.context, &budget, &[]).with_env(&unit.env);
+        if files.var_files.iter().any(|path| !is_followed(&probe, candidate, path)) {
+            return None;
+        }
+        let contents = |paths: &[&RepoPath]| {
+            let each = paths.iter().map(|path| Term::atom(path.as_str(), probe.content_id(path)));
+            Term::opaque("files", &each.collect::<Vec<_>>())
+        };
+        let tracer = Tracer {
+            probe: &probe,
+            known: &self.known,
+            any_read: contents(&files.read),
+            any_packed: (!files.packed.is_empty()).then(|| contents(&files.packed)),
+            trace: RefCell::default(),
+            is_guarded: Cell::new(false),
+        };
+        if !unit.setup.is_empty() {
+            tracer.note_program(Program::Command);
+        }
+        let configuration = match unit.wrapper {
+            Wrapper::Terragrunt => Some(configure(&tracer, candidate)?),
+            Wrapper::None => None,
+        };
+        for call in &candidate.roots {
+            let variables = Variables {
+                tracer: &tracer,
+                candidate,
+                call,
+                configuration: configuration.as_ref(),
+            };
+            self.trace_call(&variables);
+        }
+        (!budget.is_exhausted()).then(|| tracer.trace.into_inner())
+    }
+
+    fn trace_call(&self, variables: &Variables) {
+        let Variables { tracer, candidate, call, configuration } = *variables;
+        let (probe, unit) = (tracer.probe, &candidate.unit);
+        let mut module = load_module(probe, &call.dir);
+        if call.overlay != call.dir {
+            module = module.overlaid(&load_module(probe, &call.overlay).files);
+        }
+        let is_tofu = unit.engine != Some(Engine::Terraform);
+        let module = module.overlaid(&call.generated).as_seen_by(is_tofu);
+        let texts = call.generated.iter().filter_map(|file| file.generated_text.as_deref());
+        let texts: Vec<_> = texts.map(Term::text).collect();
+        let root = Root {
+            tracer,
+            modules: &self.modules,
+            calls: &self.calls,
+            dir: &call.dir,
+            overlay: &call.overlay,
+            is_tofu,
+            workspace: unit.workspace.as_deref(),
+            generated: configuration
+                .map(|it| Term::opaque("generated", texts.iter().chain([&it.settings])).sealed()),
+            variable: &|block, default| variables.term(block, default),
+        };
+        trace_root(&root, Code::new(probe, module));
+        if let Some(configuration) = configuration.filter(|_| unit.module.is_none()) {
+            // A remote module may declare any variable, and may use any local.
+            let given = Value::Object(Arc::new(call.variables.given.clone()));
+            let given = Term::of(&given, &Term::null());
+            let packed = tracer.any_packed.iter();
+            let all =
+                Term::opaque("inputs", [&configuration.inputs, &given].into_iter().chain(packed));
+            tracer.add_effect("the inputs of its remote module".into(), all);
+            tracer.trace.borrow_mut().code.clear();
+        }
+    }
+}
+
+/// Whether a changed var file reaches the unit only through values that are all known.
+fn is_followed(probe: &Probe, candidate: &Candidate, path: &RepoPath) -> bool {
+    let mut of_projects = candidate.variant.projects.iter().flat_map(|it| &it.var_files);
+    let is_unpassed = of_projects.any(|it| it == path) && !candidate.unit.var_files.contains(path);
+    !is_unpassed && is_var_file(path.as_str()) && is_exact(&read_var_file(probe, path))
+}
+
+fn is_exact(value: &Value) -> bool {
+    !value.is_uncertain() && value.children().all(is_exact)
+}
+
+fn configure(tracer: &Tracer, candidate: &Candidate) -> Option<Configuration> {
+    let unit = &candidate.unit;
+    let sees_code = unit.module.is_some();
+    let session = Session { tracer, unit_dir: &unit.dir, dir: &unit.dir, sees_code, depth: 0 };
+    let configuration = session.trace(&unit.declared_at.path, false)?;
+    tracer.add_effect(TERRAGRUNT_SETTINGS.into(), configuration.settings.clone());
+    let mut layers = vec![&configuration.inputs];
+    while let Some(layer) = layers.pop() {
+        if let Form::Layers { layers: inner, .. } = layer.form() {
+            layers.extend(inner);
+        }
+        for (name, term) in layer.fields().into_iter().flatten() {
+            tracer.add_value(format!("the input {name}"), term);
+        }
+    }
+    Some(configuration)
+}
+
+/// Where the variables of a root module get their terms.
+#[derive(Clone, Copy)]
+struct Variables<'a> {
+    tracer: &'a Tracer<'a>,
+    candidate: &'a Candidate,
+    call: &'a RootCall,
+    configuration: Option<&'a Configuration>,
+}
+
+impl Variables<'_> {
+    /// Only a value that the engine is sure to be given is looked into. A default is not, since
+    /// `TF_VAR_` in the workflow may override it.
+    fn term(&self, block: &Block, default: Option<&Term>) -> Term {
+        let (name, sources) = (block.name(), &self.call.variables);
+        let of = |values: &Fields| values.get(name).map(|value| Term::of(value, &Term::null()));
+        let (given, guessed) = (of(&sources.given), of(&sources.guessed));
+        let input = self.configuration.map(|it| it.inputs.at(&Term::text(name)));
+        let input = input.filter(|input| !input.is_invalid());
+        let exact = given.as_ref().and_then(Term::value).filter(|value| **value != Value::Null);
+        // Terragrunt passes a text, which only a type makes anything else.
+        let arrives_as_it_is = |value: &Value| {
+            input.as_ref().is_none_or(|input| input.value() == Some(value))
+                && (input.is_none()
+                    || value.as_str().is_some()
+                    || block.body.attribute("type").is_some())
+        };
+        if let Some(given) = given.as_ref().filter(|_| exact.is_some_and(arrives_as_it_is))
+            && guessed.is_none()
+            && !self.may_be_overridden()
+        {
+            return given.clone();
+        }
+        let from_dependency = input.as_ref().is_some_and(|it| it.sources().next().is_some());
+        let dependencies =
+            self.configuration.filter(|_| from_dependency).map(|it| &it.dependencies);
+        let is_from_unknown_file =
+            input.is_none() && sources.given.get(name).is_some_and(|it| !is_exact(it));
+        let parts = [
+            given.as_ref(),
+            guessed.as_ref(),
+            input.as_ref(),
+            dependencies,
+            default.filter(|_| exact.is_none()),
+            is_from_unknown_file.then_some(&self.tracer.any_read),
+        ];
+        let parts = parts.map(|part| Term::opaque("source", part));
+        let term = Term::opaque(&format!("variable {name}"), &parts);
+        if default.is_none() && exact.is_none() {
+            self.tracer.undeclared(&format!("a value for var.{name}"));
+        }
+        term
+    }
+
+    fn may_be_overridden(&self) -> bool {
+        let (unit, config) = (&self.candidate.unit, self.tracer.probe.context.config);
+        self.call.variables.is_open
+            || self.candidate.variant.has_unseen_settings()
+            || config.plan.args.iter().any(|arg| arg.starts_with("-var"))
+            || unit.env.keys().any(|name| name.starts_with("TF_CLI_ARGS"))
+    }
+}
