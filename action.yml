@@ -20,6 +20,8 @@ inputs:
     description: "`--max-waves`: fold the waves into this many matrices, from 1 to 10."
   max-jobs:
     description: "`--max-jobs`: batch a matrix into this many jobs, from 1 to 256."
+  pack:
+    description: "`--pack`: pack up to this many connected units into one job."
   batch:
     description: "`--batch`: the `batch` of a matrix entry."
   unit:
@@ -196,6 +198,7 @@ runs:
         INPUT_FOR: ${{ inputs.for }}
         INPUT_MAX_WAVES: ${{ inputs.max-waves }}
         INPUT_MAX_JOBS: ${{ inputs.max-jobs }}
+        INPUT_PACK: ${{ inputs.pack }}
         INPUT_BATCH: ${{ inputs.batch }}
         INPUT_UNIT: ${{ inputs.unit }}
         INPUT_STAGE: ${{ inputs.stage }}

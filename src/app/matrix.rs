@@ -13,6 +13,8 @@ use crate::wire;
 pub struct MatrixLimits {
     pub max_waves: usize,
     pub max_jobs: usize,
+    /// How many connected units may share a job.
+    pub pack: Option<usize>,
 }
 
 /// Writes the matrices of `work` as step outputs, or to stdout where there is no runner, and its
@@ -23,7 +25,14 @@ pub fn publish(
     work: &Work,
     limits: MatrixLimits,
 ) -> Result<()> {
-    let MatrixLimits { max_waves, max_jobs } = limits;
+    let MatrixLimits { max_waves, max_jobs, pack } = limits;
+    let schedule = work.schedule;
+    let packed = pack.map(|size| work.packed(size));
+    let work = &Work {
+        schedule: packed.as_ref().unwrap_or(schedule),
+        removed: work.removed.clone(),
+        ..*work
+    };
     let spans = work.fold(max_waves).map_err(|needed| {
         fault(
             format!(
@@ -45,10 +54,10 @@ pub fn publish(
     let selection = &detection.selection;
     if let Some(room) = ci.summary_room() {
         // Half, because the command may have more to add to this step's summary.
-        ci.append_summary(&schedule::as_markdown(work.schedule, selection, room / 2))?;
+        ci.append_summary(&schedule::as_markdown(schedule, selection, room / 2))?;
     }
     if ci.set_outputs(&outputs)? {
-        return ci.print(&schedule::as_text(work.schedule, selection));
+        return ci.print(&schedule::as_text(schedule, selection));
     }
     ci.data(&outputs.iter().map(|(name, value)| format!("{name}={value}\n")).collect::<String>())
 }

@@ -44,11 +44,16 @@ pub struct MatrixArgs {
     /// Batch the units of a matrix into at most N jobs
     #[arg(long, value_name = "N", default_value_t = MAX_JOBS as u16, value_parser = value_parser!(u16).range(1..=MAX_JOBS as i64))]
     max_jobs: u16,
+
+    /// Pack up to N connected units into one job
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
+    pack: Option<u16>,
 }
 
 impl From<MatrixArgs> for MatrixLimits {
     fn from(args: MatrixArgs) -> Self {
-        Self { max_waves: args.max_waves.into(), max_jobs: args.max_jobs.into() }
+        let pack = args.pack.map(usize::from).filter(|size| *size > 1);
+        Self { max_waves: args.max_waves.into(), max_jobs: args.max_jobs.into(), pack }
     }
 }
 

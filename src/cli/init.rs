@@ -33,6 +33,10 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=MAX_WAVES as i64))]
     max_waves: Option<u8>,
 
+    /// How many connected units may share a job; 1 gives each its own [default: 8]
+    #[arg(long, value_name = "N", conflicts_with = "single_job", value_parser = clap::value_parser!(u16).range(1..))]
+    pack: Option<u16>,
+
     /// Which workflows to write; `command` alone is added to the others [default: plan,apply,drift]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     workflows: Vec<Workflow>,
@@ -183,6 +187,7 @@ impl Args {
             single_job: self.single_job
                 || (old.single_job && !self.matrix && self.max_waves.is_none()),
             max_waves: self.max_waves.map_or_else(|| depth.wave_jobs(old.max_waves), usize::from),
+            pack: self.pack.or(old.pack).filter(|size| *size > 1),
             runs_on: if self.runs_on.is_empty() { old.runs_on } else { self.runs_on },
             schedule: self.schedule.unwrap_or(old.schedule),
         })

@@ -15,6 +15,8 @@ pub struct Batch {
     pub(super) waves: Option<Range<usize>>,
     pub(super) job: usize,
     pub(super) max_jobs: usize,
+    /// See `Schedule::pack`. It follows `max_jobs` as `p8`, unless it is 0.
+    pub(super) pack: usize,
     /// Tells whether the job finds the same units as were meant.
     pub(super) digest: u64,
 }
@@ -32,7 +34,11 @@ impl fmt::Display for Batch {
             Some(waves) => write!(f, "w{}-{}", waves.start, waves.end - 1)?,
             None => write!(f, "removed")?,
         }
-        write!(f, ".j{}.m{}.{:012x}", self.job, self.max_jobs, self.digest)
+        write!(f, ".j{}.m{}", self.job, self.max_jobs)?;
+        if self.pack > 0 {
+            write!(f, "p{}", self.pack)?;
+        }
+        write!(f, ".{:012x}", self.digest)
     }
 }
 
@@ -60,7 +66,9 @@ fn parse(text: &str) -> Option<Batch> {
             )
         }
     };
+    let (max_jobs, pack) = max_jobs.split_once('p').unwrap_or((max_jobs, "0"));
     Some(Batch {
+        pack: number(pack)?,
         waves,
         job: number(job.strip_prefix('j')?)?,
         max_jobs: number(max_jobs.strip_prefix('m')?)?,

@@ -51,6 +51,7 @@ pub(super) fn deal<'a>(
     pairs: Vec<(usize, usize)>,
     waves: Option<Range<usize>>,
     max_jobs: usize,
+    pack: usize,
 ) -> Vec<Job<'a>> {
     let at =
         |positions: &[usize]| positions.iter().map(|position| units[*position]).collect::<Vec<_>>();
@@ -78,7 +79,10 @@ pub(super) fn deal<'a>(
     members.sort_unstable();
     let job = |(job, positions): (usize, &Vec<usize>)| {
         let units = at(positions);
-        Job { batch: Batch { waves: waves.clone(), job, max_jobs, digest: digest(&units) }, units }
+        Job {
+            batch: Batch { waves: waves.clone(), job, max_jobs, pack, digest: digest(&units) },
+            units,
+        }
     };
     members.iter().enumerate().map(job).collect()
 }

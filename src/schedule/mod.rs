@@ -4,6 +4,7 @@ mod batch;
 mod cycles;
 mod job;
 mod listing;
+mod pack;
 mod spill;
 mod stages;
 #[cfg(test)]
@@ -39,13 +40,15 @@ pub enum Purpose {
 #[derive(Clone, Debug, Default)]
 pub struct Schedule {
     pub purpose: Purpose,
-    /// Ids are sorted within a wave.
+    /// Ids are sorted within a wave, or where it is packed, in the order to run them.
     pub waves: Vec<Vec<UnitId>>,
     /// For each selected unit, the nearest selected units that its edges put before it, also
     /// through units that are not selected. It has no cycle, and leaves out stages and groups.
     pub waits_for: BTreeMap<UnitId, Vec<UnitId>>,
     /// Cycles, and edges against the stage order. After an error the waves mean nothing.
     pub diagnostics: Vec<Diagnostic>,
+    /// How many connected units share a job; 0 when it is not packed. See [`Work::packed`].
+    pub pack: usize,
 }
 
 /// A plan's schedule reports the faults that only an apply would meet, so that they show in review.
@@ -81,6 +84,7 @@ pub fn schedule(
         waves: waves::waves(&graph, &order, &parts, barriers),
         waits_for: waves::waits_for(&graph, &order, &parts),
         diagnostics,
+        pack: 0,
     }
 }
 

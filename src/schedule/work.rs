@@ -118,18 +118,26 @@ impl<'a> Work<'a> {
         if self.schedule.purpose == Purpose::Apply && spans_groups {
             pairs.extend(grouped.windows(2).map(|pair| (pair[0], pair[1])));
         }
-        deal(&units, pairs, Some(waves), max_jobs)
+        if self.schedule.pack > 0 {
+            pairs.extend(self.fill(&units, &pairs));
+        }
+        deal(&units, pairs, Some(waves), max_jobs, self.schedule.pack)
     }
 
     pub fn removed_jobs(&self, max_jobs: usize) -> Vec<Job<'a>> {
         let mut pairs =
             pairs(&self.removed, |unit| unit.edges.iter().map(|edge| &edge.upstream).collect());
         pairs.retain(|(one, other)| self.removed[*one].job == self.removed[*other].job);
-        deal(&self.removed, pairs, None, max_jobs)
+        deal(&self.removed, pairs, None, max_jobs, 0)
     }
 
     /// The units that `batch` stands for; `None` when it was made from other work.
     pub fn expand(&self, batch: &Batch) -> Option<Vec<&'a Unit>> {
+        if batch.pack > 0 && self.schedule.pack == 0 {
+            let packed = self.packed(batch.pack);
+            let work = Work { head: self.head, schedule: &packed, removed: Vec::new() };
+            return work.expand(batch)?.iter().map(|it| self.head.unit(it.id.as_str())).collect();
+        }
         let jobs = match batch.waves.clone() {
             Some(waves) => self.jobs(waves, batch.max_jobs),
             None => self.removed_jobs(batch.max_jobs),
@@ -137,12 +145,12 @@ impl<'a> Work<'a> {
         jobs.into_iter().find(|job| job.batch == *batch).map(|job| job.units)
     }
 
-    fn units(&self, waves: Range<usize>) -> Vec<&'a Unit> {
+    pub(super) fn units(&self, waves: Range<usize>) -> Vec<&'a Unit> {
         let ids = self.schedule.waves.get(waves).unwrap_or_default().iter().flatten();
         ids.filter_map(|id| self.head.unit(id.as_str())).collect()
     }
 
-    fn upstreams(&self, unit: &Unit) -> impl Iterator<Item = &'a UnitId> + use<'a> {
+    pub(super) fn upstreams(&self, unit: &Unit) -> impl Iterator<Item = &'a UnitId> + use<'a> {
         self.schedule.waits_for.get(&unit.id).into_iter().flatten()
     }
 }

@@ -70,6 +70,7 @@ pub fn render(
         "has_commands": has_commands,
         "has_plan_environments": jobs().any(|job| job.plan_environment.is_some()),
         "max_jobs": MAX_JOBS.to_string(),
+        "pack": settings.pack.map(|size| size.to_string()),
         "runs_on": runs_on,
         "unit_runs_on": if has_runners { runs_on_of_entry(&settings.runs_on) } else { runs_on.clone() },
         "schedule": scalar(&settings.schedule)?,

@@ -15,6 +15,9 @@ pub struct Settings {
     pub workflows: Vec<Workflow>,
     pub single_job: bool,
     pub max_waves: usize,
+    /// How many connected units share a job. Workflows from before this choice pack none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pack: Option<u16>,
     pub runs_on: Vec<String>,
     pub schedule: String,
 }
@@ -27,6 +30,7 @@ impl Settings {
             workflows: vec![Workflow::Plan, Workflow::Apply, Workflow::Drift],
             single_job: false,
             max_waves: 0,
+            pack: Some(8),
             runs_on: vec!["ubuntu-latest".into()],
             // GitHub delays or drops runs that are scheduled on the hour.
             schedule: "23 5 * * *".into(),

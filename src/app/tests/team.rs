@@ -283,7 +283,8 @@ impl Team {
         let done = job.with_context(|cx| match task {
             Task::Whole => apply::run(cx, &request),
             Task::List => {
-                apply::list(cx, &request, MatrixLimits { max_waves: 3, max_jobs: 2 }).map(|()| true)
+                apply::list(cx, &request, MatrixLimits { max_waves: 3, max_jobs: 2, pack: None })
+                    .map(|()| true)
             }
             Task::Part(batch) => {
                 request.options.batch = Some(batch.clone());

@@ -195,3 +195,22 @@ fn the_outputs_for_ten_thousand_units_stay_within_the_limits() {
     let summary = as_markdown(&schedule, &case.selection, 100_000);
     assert!(summary.len() <= 100_000 && summary.ends_with("units do not fit here.\n"));
 }
+
+#[test]
+fn packing_joins_a_chain_and_spreads_only_what_is_wide() {
+    let ids = ["a1", "a2", "a3", "alone", "hub", "s1", "s2", "s3", "s4", "s5", "s6"];
+    let mut ties = vec![(1, Tie::Needs, 0), (2, Tie::Needs, 1)];
+    ties.extend((5..11).map(|spoke| (spoke, Tie::Needs, 4)));
+    let case = Case::new(&ids, &ties);
+    let schedule = case.schedule(Purpose::Plan);
+    let packed = Work { head: &case.head, schedule: &schedule, removed: Vec::new() }.packed(3);
+    let work = Work { head: &case.head, schedule: &packed, removed: Vec::new() };
+    let jobs = |wave: usize| -> Vec<_> {
+        let ids =
+            |job: Job| job.units.iter().map(|it| it.id.as_str()).collect::<Vec<_>>().join(" ");
+        work.jobs(wave..wave + 1, MAX_JOBS).into_iter().map(ids).collect()
+    };
+    assert_eq!(packed.waves.len(), 2);
+    assert_eq!(jobs(0), ["a1 a2 a3", "alone", "hub s1 s2"]);
+    assert_eq!(jobs(1), ["s3 s4 s5", "s6"]);
+}

@@ -127,16 +127,21 @@ proptest! {
     }
 
     #[test]
-    fn folding_and_batching_drop_no_unit_and_break_no_order(
+    fn packing_folding_and_batching_drop_no_unit_and_break_no_order(
         (units, ties) in case(false), with_groups: bool, purpose in purposes(), limit in 1..6usize, max_jobs in 1..6usize,
-        on_own_runner in prop::collection::btree_set(0..UNITS, 0..4),
+        on_own_runner in prop::collection::btree_set(0..UNITS, 0..4), pack in 0..6usize,
     ) {
         let mut case = build(&units, &ties, with_groups);
         for unit in on_own_runner {
             case.head.units[unit].job.runs_on = vec!["own".into()];
         }
         let schedule = case.schedule(purpose);
+        let unpacked = Work { head: &case.head, schedule: &schedule, removed: Vec::new() };
+        let schedule = if pack > 0 { unpacked.packed(pack) } else { schedule.clone() };
+        prop_assert!(schedule.waves.len() <= unpacked.schedule.waves.len());
         let work = Work { head: &case.head, schedule: &schedule, removed: Vec::new() };
+        let mut each_alone = (0..schedule.waves.len()).flat_map(|wave| work.jobs(wave..wave + 1, MAX_JOBS));
+        prop_assert!(each_alone.all(|job| job.units.len() <= pack.max(1)));
         let limit = work.fold(limit).err().unwrap_or(limit);
         let spans = work.fold(limit).unwrap();
         prop_assert_eq!(spans.len(), limit.min(schedule.waves.len()));
@@ -146,7 +151,7 @@ proptest! {
             let jobs = work.jobs(waves, max_jobs);
             prop_assert!(jobs.len() <= max_jobs.max(BTreeSet::from_iter(jobs.iter().map(|job| (job.stage(), job.settings()))).len()));
             for (number, job) in jobs.iter().enumerate() {
-                let expanded = work.expand(&job.batch.to_string().parse().unwrap()).unwrap();
+                let expanded = unpacked.expand(&job.batch.to_string().parse().unwrap()).unwrap();
                 prop_assert!(expanded.iter().map(|unit| &unit.id).eq(job.units.iter().map(|unit| &unit.id)));
                 prop_assert!(slugs.insert(job.slug()));
                 for (position, unit) in expanded.into_iter().enumerate() {

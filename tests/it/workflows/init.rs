@@ -182,3 +182,19 @@ fn a_workflow_of_the_first_schema_is_updated_with_its_settings_and_steps() {
     sandbox.edit(&workflow("plan"), "\"schema\":1", "\"schema\":2");
     sandbox.tfripple(&["init"]).exits(1).says("upgrade tfripple");
 }
+
+#[test]
+fn workflows_pack_a_chain_into_one_job_unless_they_record_no_size() {
+    let sandbox =
+        crate::inputs::cases::build(&crate::inputs::cases::read("lookup-value-from-upstream"));
+    sandbox.tfripple(&["init", "--action", "./"]).success();
+    assert!(sandbox.read(&workflow("stage")).contains("max-jobs: 64\n          pack: 8\n"));
+    sandbox.tfripple(&["init", "--pack", "1"]).success();
+    sandbox.tfripple(&["init"]).success();
+    assert!(!sandbox.read(&workflow("stage")).contains("pack"));
+
+    let args = ["affected", "--base", "main", "--format", "github"];
+    sandbox.tfripple(&args).success().says("wave-count=4\n");
+    let packed = sandbox.tfripple(&[&args[..], &["--pack", "8"]].concat()).success();
+    packed.says("wave-count=1\n").says("\"count\":4");
+}

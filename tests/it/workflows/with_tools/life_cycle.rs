@@ -43,7 +43,7 @@ fn from_a_pull_request_through_each_stage_to_drift() {
         repo.unit(Tool::Terraform, "prod", PROD);
         repo.apply_by_hand(Tool::Terraform, &["vpc", "rules", "worker", "prod"]);
         repo.write("tfripple.yaml", DEV_AND_PROD);
-        let hosted = Hosted::new(repo, &["--max-waves", "3"]);
+        let hosted = Hosted::new(repo, &["--max-waves", "3", "--pack", "1"]);
         let Hosted { repo, github } = &hosted;
         let login = "      - run: echo \"$TFRIPPLE_STAGE:$KEY\" >> \"$TEST_ORIGIN/../logins\"\n        env:\n          KEY: ${{ secrets.CLOUD_KEY }}\n";
         add_steps(repo, "stage", "apply", login);
