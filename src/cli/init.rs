@@ -83,13 +83,14 @@ pub fn run(args: Args) -> anyhow::Result<bool> {
     ensure!(!repo.is_bare(), "a bare repository has no work tree to write the workflows in");
     let mut head = Snapshot::read(&repo, None)?;
     let settings_file = repo.root().join(config::FILE_NAME);
-    let draft = head.discovery.draft().filter(|_| settings_file.symlink_metadata().is_err());
     let existing = read(&repo.root())?;
     let recorded = match existing.settings() {
         Err(_) if args.force => None,
         recorded => recorded?,
     };
     let (is_first, force) = (recorded.is_none(), args.force);
+    let draft =
+        head.discovery.draft(is_first).filter(|_| settings_file.symlink_metadata().is_err());
     if let Some(draft) = &draft {
         // The workflows are sized for the units that the draft gives.
         head.config = config::read(&head.tree, &draft.text).map_err(|fault| anyhow!(*fault))?;

@@ -52,12 +52,13 @@ impl Discovery {
     }
 
     /// The tfripple.yaml that selects by value, and ends the doubts as far as the repository can.
-    pub fn draft(&self) -> Option<Draft> {
+    /// Only the first `init` writes one for the setting alone.
+    pub fn draft(&self, is_first: bool) -> Option<Draft> {
         let units: Vec<_> = self.units.iter().collect();
         let inputs = units.iter().flat_map(|unit| unit.inputs.iter());
         let mut shared = inputs.filter(|it| it.role == InputRole::Module || it.role.is_evaluated());
         let mut seen = FxHashSet::default();
-        let shares_files = shared.any(|input| !seen.insert(input.target.anchor()));
+        let shares_files = is_first && shared.any(|input| !seen.insert(input.target.anchor()));
         doubts::draft(&self.doubted.advice(&units, &self.units, &|_| false), shares_files)
     }
 

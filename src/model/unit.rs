@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Doubts, Edge, EdgeKind, Input, JobSettings, Location, LookupEdge, Reader, RepoPath, StateAddress,
-    TerragruntSettings, UnitId, VariantSource,
+    Doubts, Edge, EdgeKind, Input, JobSettings, Location, LookupEdge, Reader, RepoPath,
+    StateAddress, TerragruntSettings, UnitId, VariantSource,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -11,10 +11,19 @@ use crate::model::UNKNOWN_PART;
 /// Settings and their texts.
 pub type Place = Vec<(Name, Arc<str>)>;
 
-/// Followed by an object's name, this stands for its id or ARN. It is a private-use character.
+/// Marks the name within [`id_of`]. It is a private-use character.
 const ID_OF: char = '\u{E001}';
 
 const PARAMETER: &str = "aws_ssm_parameter";
+
+/// Stands for the id or ARN of the object with this name. To a function, most of it is unknown.
+fn id_of(name: &str) -> Value {
+    Value::text(format!("{UNKNOWN_PART}{ID_OF}{name}{ID_OF}{UNKNOWN_PART}"))
+}
+
+fn name_in_id(text: &str) -> Option<&str> {
+    text.trim_matches(UNKNOWN_PART).strip_prefix(ID_OF)?.strip_suffix(ID_OF)
+}
 
 /// A `resource` or `data` block with only what names and places its object; `None` if nothing does.
 pub fn trimmed(mut block: Block) -> Option<Block> {
@@ -139,9 +148,9 @@ impl<'a> Arguments<'a> {
         tags.sort_by_key(|(tag, ..)| *tag != "Name");
         let place = self.place(key.as_ref().map(|(path, _)| path[0].as_str()), &tags, provider);
         let spell = |tag: Option<&str>, path, value: &Value| {
-            let text = value.to_text().filter(|text| !value.is_uncertain() && !text.is_empty())?;
-            let name = text.strip_prefix(ID_OF).unwrap_or(&text);
-            if name.contains([ID_OF, '*']) {
+            let text = value.to_text()?;
+            let name = name_in_id(&text).unwrap_or(&text);
+            if name.is_empty() || name.contains([UNKNOWN_PART, ID_OF, '*']) {
                 return None;
             }
             let key = Key {
@@ -151,7 +160,7 @@ impl<'a> Arguments<'a> {
             };
             let provider = vocabulary::provider_of(self.block_type).into();
             let identity = Identity { key, provider, place: place.clone() };
-            Some(Spelling { identity, path, is_by_id: text.starts_with(ID_OF) })
+            Some(Spelling { identity, path, is_by_id: text.contains(ID_OF) })
         };
         let by_key = key.map(|(path, value)| spell(None, path, value));
         let by_tags = tags.into_iter().map(|(tag, path, value)| spell(Some(tag), path, value));
@@ -167,14 +176,14 @@ impl<'a> Arguments<'a> {
         let mut place = Place::new();
         let mut add = |setting: &str, value: &Value| {
             let Some(text) = value.to_text() else { return };
-            let text = match text.strip_prefix(ID_OF) {
+            let text = match name_in_id(&text) {
                 Some(name) => name,
                 // Azure's ids end with the name.
                 None if text.starts_with("/subscriptions/") && setting.ends_with("_id") => {
                     text.rsplit('/').next().unwrap_or_default()
                 }
                 // An id such as `vpc-0a1b` cannot be compared with a name.
-                None if setting == "vpc_id" || text.contains(ID_OF) => return,
+                None if setting == "vpc_id" => return,
                 None => &text,
             };
             place.push((setting.into(), canonical(self.block_type, text)));
@@ -209,7 +218,7 @@ impl<'a> Arguments<'a> {
         let kind = self.fields.get("type")?.as_str()?;
         let value = self.fields.get("value").filter(|value| !value.is_uncertain())?.to_text()?;
         let is_plain = self.block_type == PARAMETER && matches!(kind, "String" | "StringList");
-        (is_plain && !self.is_module && !value.contains(ID_OF)).then_some(value)
+        (is_plain && !self.is_module).then_some(value)
     }
 }
 
@@ -231,7 +240,7 @@ pub fn as_reference(arguments: Arguments) -> Value {
     let id = name.filter(|name| !name.contains([UNKNOWN_PART, ID_OF]));
     let id = id.map(|name| match arguments.block_type {
         "aws_s3_bucket" => Value::text(name),
-        _ => Value::text(format!("{ID_OF}{name}")),
+        _ => id_of(&name),
     });
     let Arguments { block_type, mut fields, .. } = arguments;
     fields.retain(|name, value| *value != Value::Null && &**name != "value");

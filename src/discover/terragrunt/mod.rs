@@ -14,6 +14,7 @@ mod stack;
 mod unit;
 mod vocabulary;
 
+pub use autoinclude::UNIT_FILE as AUTOINCLUDE_FILE;
 pub use dependencies::DependencyBlock;
 pub use exclusion::note_from_outside;
 pub use filters::FILTER_FILES;

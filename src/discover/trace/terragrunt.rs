@@ -221,6 +221,9 @@ impl Scope for FileScope<'_> {
                 let all: BTreeMap<_, _> = all.collect();
                 all.get("").cloned().unwrap_or_else(|| Term::object(all))
             }
+            ("dependency", Some(_)) if reference.field(1) == Some("inputs") => {
+                Term::opaque("inputs of a dependency", [&tracer.any_read])
+            }
             // Their blocks are among the settings.
             ("dependency", label) => Term::atom("dependency", "").drawing_on(label.unwrap_or("")),
             ("feature", _) => Term::atom("feature", ""),

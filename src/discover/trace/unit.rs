@@ -13,6 +13,7 @@ use crate::discover::candidate::{Candidate, RootCall};
 use crate::discover::layout::is_var_file;
 use crate::discover::reading::{Cache, Probe, TreeContext};
 use crate::discover::terraform::{load_module, read_var_file};
+use crate::discover::terragrunt::AUTOINCLUDE_FILE;
 use crate::hcl::syntax::Block;
 use crate::hcl::{Budget, Fields, Value};
 use crate::model::{Engine, RepoPath, Wrapper};
@@ -76,7 +77,10 @@ impl Tracing<'_> {
             module = module.overlaid(&load_module(probe, &call.overlay).files);
         }
         let is_tofu = unit.engine != Some(Engine::Terraform);
-        let module = module.overlaid(&call.generated).as_seen_by(is_tofu);
+        // By its `if_exists`, a generated file may give way to one of the same name.
+        let is_generated = |name| call.generated.iter().any(|file| file.name == name);
+        let as_written =
+            module.files.iter().any(|file| is_generated(&file.name)).then(|| module.clone());
         let texts = call.generated.iter().filter_map(|file| file.generated_text.as_deref());
         let texts: Vec<_> = texts.map(Term::text).collect();
         let root = Root {
@@ -91,7 +95,9 @@ impl Tracing<'_> {
                 .map(|it| Term::opaque("generated", texts.iter().chain([&it.settings])).sealed()),
             variable: &|block, default| variables.term(block, default),
         };
-        trace_root(&root, Code::new(probe, module));
+        for module in as_written.into_iter().chain([module.overlaid(&call.generated)]) {
+            trace_root(&root, Code::new(probe, module.as_seen_by(is_tofu)));
+        }
         if let Some(configuration) = configuration.filter(|_| unit.module.is_none()) {
             // A remote module may declare any variable, and may use any local.
             let given = Value::Object(Arc::new(call.variables.given.clone()));
@@ -118,6 +124,9 @@ fn is_exact(value: &Value) -> bool {
 
 fn configure(tracer: &Tracer, candidate: &Candidate) -> Option<Configuration> {
     let unit = &candidate.unit;
+    if tracer.probe.context.tree.entry(&unit.dir.child(AUTOINCLUDE_FILE)).is_some() {
+        return None;
+    }
     let sees_code = unit.module.is_some();
     let session = Session { tracer, unit_dir: &unit.dir, dir: &unit.dir, sees_code, depth: 0 };
     let configuration = session.trace(&unit.declared_at.path, false)?;

@@ -223,6 +223,28 @@ fn what_cannot_be_seen_into_keeps_its_unit() {
 }
 
 #[test]
+fn a_file_that_generated_code_gives_way_to_still_counts() {
+    let sandbox = repository();
+    edit(&sandbox, "tg/root.hcl", "overwrite", "skip");
+    sandbox.commit(&[(
+        "tg/db/region.tf",
+        "variable \"nobody\" {}\noutput \"x\" { value = var.nobody }\n",
+    )]);
+    sandbox.git(&["add", "--force", "tg/db/region.tf"]);
+    sandbox.commit(&[]);
+    edit(&sandbox, "tg/root.hcl", "nobody = 18", "nobody = 19");
+    assert_eq!(ids(&affected(&sandbox)["units"]), ["tg/db"]);
+}
+
+#[test]
+fn a_unit_with_an_autoinclude_is_kept() {
+    let sandbox = repository();
+    sandbox.commit(&[("tg/db/terragrunt.autoinclude.hcl", "inputs = {}\n")]);
+    edit(&sandbox, "tg/root.hcl", "nobody = 18", "nobody = 19");
+    assert_eq!(ids(&affected(&sandbox)["units"]), ["tg/db"]);
+}
+
+#[test]
 fn a_default_does_not_say_which_part_is_used() {
     let sandbox = repository();
     edit(&sandbox, "web/main.tf", "\"tier\" {}", "\"tier\" { default = \"live\" }");
