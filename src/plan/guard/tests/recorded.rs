@@ -51,14 +51,20 @@ fn each_honest_plan_passes_its_review() {
 
 #[test]
 fn each_slipped_edit_is_held_and_most_by_their_values_alone() {
-    let mut within_unknowns = BTreeSet::new();
+    let mut unseen = BTreeSet::<String>::new();
     for Recorded { name, review, slipped, .. } in recorded() {
         assert_ne!(differences(Coverage::UnreviewedCode, &slipped, &review), [""; 0], "{name}");
         if differences(Coverage::ReviewedCode, &slipped, &review).is_empty() {
-            within_unknowns.insert(name);
+            unseen.insert(name);
         }
     }
-    assert_eq!(Vec::from_iter(within_unknowns), ["policy-unknown"]);
+    let in_secrets = ["parameter-secure", "secret-json"];
+    let in_unknowns =
+        ["policy-unknown", "rule-unknown-kept", "secret-upstream", "tag-upstream", "task-unknown"];
+    assert_eq!(
+        unseen,
+        BTreeSet::from_iter(in_secrets.into_iter().chain(in_unknowns).map(String::from))
+    );
 }
 
 #[test]
