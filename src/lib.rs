@@ -4,6 +4,7 @@
 //! The product is the command line; [`run`] is all that this library offers.
 
 #![warn(clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr)]
+#![cfg_attr(not(feature = "network"), allow(dead_code))]
 #![cfg_attr(test, allow(clippy::disallowed_methods, clippy::disallowed_types, clippy::unwrap_used))]
 
 // Only these reach the file system, the environment, the clock, the network or a process.

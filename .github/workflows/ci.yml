@@ -49,4 +49,5 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - run: cargo run --locked -- demo
+      - run: cargo check --locked
+      - run: cargo run --locked --profile demo --no-default-features -- demo

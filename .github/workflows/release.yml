@@ -38,8 +38,8 @@ jobs:
       - name: Build
         run: |
           rustup target add "$TARGET"
-          cargo build --locked --release --target "$TARGET"
-          cp "target/$TARGET/release/tfripple$SUFFIX" "tfripple-$TARGET$SUFFIX"
+          cargo build --locked --profile dist --target "$TARGET"
+          cp "target/$TARGET/dist/tfripple$SUFFIX" "tfripple-$TARGET$SUFFIX"
         env:
           CC_x86_64_unknown_linux_musl: musl-gcc
           CC_aarch64_unknown_linux_musl: musl-gcc

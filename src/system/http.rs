@@ -2,20 +2,25 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
-use reqwest::redirect::Policy;
+use anyhow::anyhow;
 
 pub const ATTEMPTS: u32 = 5;
+
+#[cfg(not(feature = "network"))]
+pub const NO_NETWORK: &str =
+    "this tfripple has no HTTP client; build it without --no-default-features";
 
 /// The wait after a server error or a lost connection. Attempts count from 1.
 pub fn backoff(attempt: u32) -> Duration {
     Duration::from_millis(250 << attempt)
 }
 
+#[cfg(feature = "network")]
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()
 }
 
+#[cfg(feature = "network")]
 pub fn client() -> reqwest::ClientBuilder {
     #[allow(deprecated, reason = "ring needs no C++ toolchain; it lacks only post-quantum ciphers")]
     let _ = rustls::crypto::ring::default_provider().install_default();
@@ -36,6 +41,19 @@ pub fn get(url: &str, token: Option<&str>) -> anyhow::Result<Vec<u8>> {
     if let Some(path) = url.strip_prefix("file://") {
         return Ok(fs_err::read(path)?);
     }
+    fetch(url, token)
+}
+
+#[cfg(not(feature = "network"))]
+fn fetch(url: &str, _token: Option<&str>) -> anyhow::Result<Vec<u8>> {
+    Err(anyhow!("cannot download {url}: {NO_NETWORK}"))
+}
+
+#[cfg(feature = "network")]
+fn fetch(url: &str, token: Option<&str>) -> anyhow::Result<Vec<u8>> {
+    use anyhow::Context;
+    use reqwest::redirect::Policy;
+
     let only_https = Policy::custom(|next| {
         if next.url().scheme() == "https" {
             Policy::default().redirect(next)

@@ -1,9 +1,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde_saphyr::granit_parser::{
-    self, Event, Parser, ScalarStyle, Span, StrInput, StructureStyle, Tag,
-};
+use granit_parser::{self, Event, Parser, ScalarStyle, Span, StrInput, StructureStyle, Tag};
 
 use super::{Entry, Kind, Node};
 

@@ -40,7 +40,7 @@ const LIBRARIES: &[(&str, &[&str])] = &[
     ("encoding_rs", &["tree"]),
     ("petgraph", &["graph"]),
     ("hcl_edit", &["hcl"]),
-    ("serde_saphyr", &["config", "yaml"]),
+    ("granit_parser", &["yaml"]),
     ("minijinja", &["report", "workflows"]),
 ];
 

@@ -2,16 +2,15 @@
 
 use std::sync::OnceLock;
 
-use http::{Method, header};
-use octocrab::Octocrab;
-use octocrab::service::middleware::retry::RetryConfig;
+use http::Method;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::error::Error;
 use super::request::{Answer, Request, next_page};
 use super::retry;
-use crate::system::http::{self as web, ATTEMPTS, backoff, root_cause};
+use super::transport::Transport;
+use crate::system::http::{ATTEMPTS, backoff};
 use crate::system::variable;
 
 const MAX_ANSWER_BYTES: u64 = 64 << 20;
@@ -40,9 +39,7 @@ pub fn token() -> Option<String> {
 
 /// A route is relative to `/repos/OWNER/NAME`, and begins with a slash.
 pub struct Client {
-    // Declared before the runtime, so that it is dropped first.
-    api: Octocrab,
-    runtime: tokio::runtime::Runtime,
+    transport: Transport,
     /// `https://api.github.com`, or `https://HOST/api/v3`.
     api_url: String,
     /// `owner/name`.
@@ -56,27 +53,11 @@ impl Client {
         let token = token().ok_or(Error::NoToken)?;
         let api_url = variable("GITHUB_API_URL").unwrap_or_else(|| "https://api.github.com".into());
         let api_url = api_url.trim_end_matches('/').to_owned();
-        let setup = |error: &dyn std::error::Error| Error::Setup(root_cause(error));
-        // A redirect would turn a write into a read.
-        let mut http = web::client().redirect(reqwest::redirect::Policy::none());
-        if api_url.starts_with("http://") {
-            http = http.tls_certs_only([]);
-        }
         if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(Error::Setup("the token holds a space or a control character".into()));
         }
-        let runtime = web::runtime().map_err(|error| setup(&error))?;
-        let api = {
-            let _inside = runtime.enter();
-            Octocrab::builder()
-                .add_retry_config(RetryConfig::None)
-                .personal_token(token)
-                .base_uri(&api_url)
-                .map_err(|_| Error::Setup(format!("`{api_url}` is not a URL")))?
-                .build_with_reqwest(http.build().map_err(|error| setup(&error))?)
-                .map_err(|error| setup(&error))?
-        };
-        Ok(Self { api, runtime, api_url, repository, login: OnceLock::new() })
+        let transport = Transport::new(&api_url, token)?;
+        Ok(Self { transport, api_url, repository, login: OnceLock::new() })
     }
 
     pub fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T, Error> {
@@ -236,7 +217,7 @@ impl Client {
         let mut attempt = 1;
         loop {
             tracing::debug!("{} {}", request.method, request.url);
-            let (error, wait) = match self.runtime.block_on(self.exchange(request)) {
+            let (error, wait) = match self.transport.send(request) {
                 Ok(answer) if (200..300).contains(&answer.status) => return Ok(answer),
                 Ok(answer) => request.refusal(&answer),
                 Err(error) => (error, None),
@@ -253,41 +234,5 @@ impl Client {
             }
             attempt += 1;
         }
-    }
-
-    /// One try. Only a read follows redirects.
-    async fn exchange(&self, request: &Request<'_>) -> Result<Answer, Error> {
-        let lost = |error: &dyn std::error::Error| Error::Unreachable {
-            request: request.name.clone(),
-            cause: root_cause(error),
-        };
-        let mut url = request.url.clone();
-        for _ in 0..5 {
-            let builder = http::Request::builder().method(request.method.clone()).uri(&url);
-            let builder = builder.header(header::ACCEPT, "application/vnd.github+json");
-            let built = self.api.build_request(builder, request.body);
-            let built = built.map_err(|error| Error::Setup(root_cause(&error)))?;
-            let (head, body) = self.api.execute(built).await.map_err(|e| lost(&e))?.into_parts();
-            let location = head.headers.get(header::LOCATION).and_then(|url| url.to_str().ok());
-            if let Some(location) = location
-                && head.status.is_redirection()
-                && request.method == Method::GET
-            {
-                let target = reqwest::Url::parse(&url).and_then(|url| url.join(location));
-                url = target.map_err(|error| request.unusable(error))?.into();
-                continue;
-            }
-            let mut stream =
-                reqwest::Response::from(http::Response::new(reqwest::Body::wrap(body)));
-            let mut body = Vec::new();
-            while let Some(chunk) = stream.chunk().await.map_err(|error| lost(&error))? {
-                body.extend_from_slice(&chunk);
-                if body.len() as u64 > request.max_bytes {
-                    return Err(request.unusable(format!("it exceeds {} bytes", request.max_bytes)));
-                }
-            }
-            return Ok(Answer { status: head.status.as_u16(), headers: head.headers, body });
-        }
-        Err(request.unusable("it redirects too often"))
     }
 }

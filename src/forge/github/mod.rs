@@ -11,6 +11,8 @@ mod pulls;
 mod request;
 mod retry;
 mod runs;
+#[cfg_attr(not(feature = "network"), path = "offline.rs")]
+mod transport;
 
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
