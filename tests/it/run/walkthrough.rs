@@ -10,7 +10,7 @@ mod with_tools {
     #[test]
     fn every_command_prints_the_lines_that_the_page_shows() {
         let sandbox = Sandbox::new();
-        sandbox.install(&["tofu"]);
+        sandbox.install(&["terraform"]);
         let program = sandbox.outside("bin").join("tfripple");
         std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_tfripple"), program).unwrap();
         let (home, shop) = (sandbox.outside("home"), sandbox.outside("home/shop"));
