@@ -178,3 +178,10 @@ pub fn outside_cache(dir: &Path) -> &Path {
     let cache = dir.ancestors().filter(|dir| dir.ends_with(super::TERRAGRUNT_CACHE)).last();
     cache.and_then(Path::parent).unwrap_or(dir)
 }
+
+/// The file's text; nothing if it cannot be read.
+pub fn read_text(path: &Path) -> String {
+    let bytes = std::fs::read(path).unwrap_or_default();
+    String::from_utf8(bytes)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
+}

@@ -3,12 +3,27 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::autoinclude::Autoinclude;
+use crate::discover::layout::STACK_DIR;
 use crate::discover::reading::Log;
 use crate::discover::terraform::OutputUse;
 use crate::hcl::syntax::Name;
 use crate::hcl::{Fields, Value};
 use crate::model::{Location, RepoPath};
+
+/// An `autoinclude` block, evaluated in its stack file.
+#[derive(Clone, Debug)]
+pub struct Autoinclude {
+    pub layer: Layer,
+    /// Equal while the file that it generates is.
+    pub contents: Value,
+}
+
+/// Where the stack in `dir` puts the `unit` or `stack` of `section`.
+pub fn generated_dir(section: &Section, dir: &RepoPath) -> Option<RepoPath> {
+    let is_hidden = section.may_be("no_dot_terragrunt_stack", false, false);
+    let parent = if is_hidden { dir.child(STACK_DIR) } else { dir.clone() };
+    parent.join(section.get("path")?.as_str()?)
+}
 
 /// An evaluated block. Those nested in `terraform` are sections of their own.
 #[derive(Clone, Debug)]

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod autoinclude;
+mod contents;
 mod dependencies;
 mod exclusion;
 mod filters;
@@ -11,6 +12,7 @@ mod layer;
 mod programs;
 mod scope;
 mod stack;
+mod stack_unit;
 mod unit;
 mod vocabulary;
 
@@ -20,5 +22,6 @@ pub use exclusion::note_from_outside;
 pub use filters::FILTER_FILES;
 pub use layer::SharedConfig;
 pub use scope::{Evaluation, call_in_file};
-pub use stack::{Generated, expand_stack, unknown_edges};
+pub use stack::{expand_stack, unknown_edges};
+pub use stack_unit::Generated;
 pub use unit::examine;

@@ -4,9 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::autoinclude::{self, Autoinclude};
-use super::layer::{Layer, Merge, Section};
-use super::stack::generated_dir;
+use super::contents::contents;
+use super::layer::{Autoinclude, Layer, Merge, Section, generated_dir};
 use super::vocabulary;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::discover::reading::{Place, Probe, absolute};
@@ -261,7 +260,7 @@ impl FileScope<'_> {
             base: self.session.dir.clone(),
             autoinclude: block.body.blocks_of("autoinclude").next().map(
                 |Block { body, .. }| {
-                    let contents = autoinclude::contents(body, self);
+                    let contents = contents(body, self);
                     Arc::new(Autoinclude { layer: self.layer_of(body), contents })
                 },
             ),

@@ -1,35 +1,21 @@
 //! The units that a `terragrunt.stack.hcl` generates.
 
 use std::hash::BuildHasher;
-use std::sync::Arc;
 
 use rustc_hash::FxBuildHasher;
 
-use super::autoinclude::{self, Autoinclude};
-use super::layer::Section;
+use super::autoinclude;
+use super::layer::{Autoinclude, generated_dir};
 use super::scope::Evaluation;
+use super::stack_unit::Generated;
 use super::unit::{read_values, source_dirs};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::discover::layout::{STACK_DIR, STACK_FILE};
+use crate::discover::layout::STACK_FILE;
 use crate::discover::reading::{Log, Mount, Probe};
 use crate::hcl::Value;
 use crate::model::{InputRole, Location, RepoPath};
 
 const MAX_STACK_DEPTH: usize = 32;
-
-/// One `unit` block of a stack.
-pub struct Generated {
-    pub dir: RepoPath,
-    pub at: Location,
-    /// See [`crate::model::TerragruntSettings::labels`].
-    pub labels: Vec<String>,
-    /// Empty when its source is remote. Otherwise the last is its own.
-    pub mounts: Vec<Mount>,
-    pub values: Value,
-    pub autoinclude: Option<Arc<Autoinclude>>,
-    /// Equal while its source, values and `autoinclude` are; `None` when they are not all known.
-    pub fingerprint: Option<u64>,
-}
 
 /// What a stack file and those that it nests make.
 #[derive(Default)]
@@ -137,13 +123,6 @@ fn expand(
             }
         }
     }
-}
-
-/// Where the stack in `dir` puts the `unit` or `stack` of `section`.
-pub fn generated_dir(section: &Section, dir: &RepoPath) -> Option<RepoPath> {
-    let is_hidden = section.may_be("no_dot_terragrunt_stack", false, false);
-    let parent = if is_hidden { dir.child(STACK_DIR) } else { dir.clone() };
-    parent.join(section.get("path")?.as_str()?)
 }
 
 fn is_known(value: &Value, probe: &Probe) -> bool {

@@ -7,7 +7,7 @@ use super::dependencies::dependencies;
 use super::generated::{generated_files, generated_values};
 use super::layer::{Layer, Section};
 use super::scope::Evaluation;
-use super::stack::Generated;
+use super::stack_unit::Generated;
 use super::{autoinclude, exclusion, programs};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::discover::candidate::{Candidate, Evidence};

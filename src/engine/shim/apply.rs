@@ -5,7 +5,8 @@ use fs_err::{self as fs, File};
 use serde_json::Value;
 
 use super::call::Call;
-use super::{rescue, unit};
+use super::flags::locking;
+use super::rescue;
 use crate::engine::job::JobFile;
 use crate::engine::{arguments, overlay};
 use crate::plan::RunFacts;
@@ -29,7 +30,7 @@ pub fn apply(call: &Call) -> Result<u8> {
     if needs_variables || plan.has_ephemeral_variables() {
         args.extend_from_slice(&variables);
     }
-    args.extend(unit::locking(&call.all_flags()));
+    args.extend(locking(&call.all_flags()));
     args.push(call.job.path(JobFile::Plan).display().to_string());
     let mut apply = call.engine(&args);
     for name in variables_that_differ(plan, needs_variables) {

@@ -6,6 +6,7 @@ mod cache;
 mod call;
 mod code;
 mod dependency;
+mod flags;
 mod inputs;
 mod planning;
 mod remote;

@@ -11,7 +11,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::call::{Call, echo};
-use super::{code, unit};
+use super::code;
+use super::flags::locking;
 use crate::engine::arguments;
 use crate::engine::job::JobFile;
 use crate::model::Engine;
@@ -28,7 +29,7 @@ pub fn plan_and_show(
     let mut plan = call.engine(&call.args);
     let asks_for_lock = arguments::values(&flags, "-lock").last() == Some("true");
     if call.job.preview.is_none() && (!call.job.is_read_only || asks_for_lock) {
-        plan.args(unit::locking(&flags));
+        plan.args(locking(&flags));
     } else {
         plan.arg("-lock=false");
     }

@@ -7,8 +7,9 @@ use fs_err as fs;
 use serde_json::json;
 
 use super::call::Call;
+use super::flags::variable_flags;
 use super::inputs::EngineInputs;
-use super::{code, planning, unit, workspace};
+use super::{code, planning, workspace};
 use crate::engine::job::JobFile;
 use crate::engine::overlay::{self, Overlay};
 use crate::engine::view::View;
@@ -91,7 +92,7 @@ fn plan_in_view(call: &Call, preview: &Preview, given: &EngineInputs) -> Result<
         Err(error) => return call.refuse(&format!("its scratch copy cannot be made: {error}")),
     };
 
-    let code = planning::plan_and_show(call, &unit::variable_flags(call), |command| {
+    let code = planning::plan_and_show(call, &variable_flags(call), |command| {
         command.current_dir(&dir).env("PWD", &dir).envs(rewritten.environment.iter().cloned());
     })?;
     view.close().context("cannot clear the scratch copy")?;

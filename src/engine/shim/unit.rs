@@ -4,6 +4,7 @@ use anyhow::Result;
 use fs_err::{self as fs, File};
 
 use super::call::Call;
+use super::flags::variable_flags;
 use super::inputs::EngineInputs;
 use super::{code, planning, remote, scratch, workspace};
 use crate::engine::document::json_range;
@@ -65,19 +66,6 @@ fn list_workspaces_if_empty(call: &Call) -> Result<()> {
         fs::write(call.job.path(JobFile::Workspaces), listed.stdout)?;
     }
     Ok(())
-}
-
-/// The flags that make a command take the state lock, whatever the `given` ones say.
-pub fn locking(given: &[String]) -> Vec<String> {
-    let mut flags = vec!["-lock=true".to_owned()];
-    if arguments::values(given, "-lock-timeout").next().is_none() {
-        flags.push("-lock-timeout=1m".to_owned());
-    }
-    flags
-}
-
-pub fn variable_flags(call: &Call) -> Vec<String> {
-    call.all_flags().into_iter().filter(|flag| arguments::is_variable(flag)).collect()
 }
 
 fn keep_lock(call: &Call, file: JobFile) -> Result<()> {

@@ -203,7 +203,7 @@ impl<'a> UnitRun<'a> {
 
 impl Drop for UnitRun<'_> {
     fn drop(&mut self) {
-        for copy in step::read_text(&self.job.path(JobFile::PlanCopy)).lines() {
+        for copy in super::job::read_text(&self.job.path(JobFile::PlanCopy)).lines() {
             let _ = overlay::unlink(Path::new(copy));
         }
         self.session.give_back_view(self.job.view.clone());

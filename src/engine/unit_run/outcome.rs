@@ -8,12 +8,12 @@ use serde_json::Value;
 
 use super::UnitRun;
 use super::paths::Paths;
-use super::step::read_text;
 use crate::app::ports::{
     ApplyOutcome, Dependency, EngineRun, LastWrite, PlanOutcome, Stop, Watcher,
 };
 use crate::engine::document::json_in;
 use crate::engine::job::JobFile;
+use crate::engine::job::read_text;
 use crate::engine::{log, overlay, setup};
 use crate::model::{RepoPath, UnitId, is_variant_name};
 use crate::plan::{self, RunFacts};

@@ -8,9 +8,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::UnitRun;
-use super::step::read_text;
 use crate::app::ports::{Excluded, RunPhase, Stop, Watcher};
 use crate::engine::job::JobFile;
+use crate::engine::job::read_text;
 use crate::engine::{overlay, programs};
 use crate::model::{Binary, Exclusion};
 

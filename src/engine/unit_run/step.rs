@@ -11,7 +11,7 @@ use anyhow::Context;
 use super::UnitRun;
 use crate::app::ports::{Event, Stop, Watcher};
 use crate::engine::dir_locks::{Access, DirLock};
-use crate::engine::job::{self, JobFile, ShimUnit};
+use crate::engine::job::{self, JobFile, ShimUnit, read_text};
 use crate::engine::log::{self, Follower};
 use crate::engine::process::{self, Exit};
 use crate::engine::{DATA_DIR, TERRAGRUNT_CACHE, disk, overlay, signals, trace};
@@ -219,11 +219,4 @@ impl Clock {
             self.signalled.get_or_insert_with(Instant::now).elapsed() > QUICK_STOP;
         self.has_told_of_stop
     }
-}
-
-/// The file's text; nothing if it cannot be read.
-pub fn read_text(path: &Path) -> String {
-    let bytes = fs::read(path).unwrap_or_default();
-    String::from_utf8(bytes)
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
 }
