@@ -17,7 +17,7 @@ use super::variants::{DeclaredBackend, Variant, variants};
 use super::{plain, terramate};
 use crate::diagnostic::Diagnostic;
 use crate::hcl::{Budget, EmptyScope};
-use crate::model::{InputRole, Location, RepoPath, Wrapper};
+use crate::model::{Binary, Exclusion, InputRole, Location, RepoPath, Wrapper};
 
 /// What one directory gave.
 #[derive(Default)]
@@ -175,6 +175,10 @@ impl Surveyor<'_> {
             candidate.unit.wrapper = Wrapper::Terragrunt;
             candidate.unit.module = None;
             candidate.unit.has_unseen_code = true;
+            candidate.dependencies = terragrunt::of_unseen_template(probe, generated);
+            // The template may have either, so Terragrunt is asked.
+            candidate.unit.terragrunt.exclusions.push(Exclusion::Own);
+            candidate.unit.terragrunt.binary = Some(Binary::Computed);
             candidate.choose_engine(probe, None, &Module::default());
         } else {
             terragrunt::examine(probe, candidate, Some(generated));

@@ -136,6 +136,17 @@ pub struct Reader {
     pub reads: Reads,
 }
 
+impl Reader {
+    /// This `dependency` block, where it names a stack: what looked like an output is a unit's name.
+    pub fn of_stack(&self) -> Self {
+        let mut reader = Self { reads: Reads::Unknown, ..self.clone() };
+        if let ReaderKind::Dependency(mocks) = &mut reader.kind {
+            mocks.is_of_stack = true;
+        }
+        reader
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ReaderKind {
     /// A Terragrunt `dependency`.
@@ -159,8 +170,10 @@ pub struct Mocks {
     pub declared: bool,
     /// The names of the mocked outputs; `None` when they are unknown.
     pub keys: Option<Vec<String>>,
-    /// For a dependency on a stack, the names that are mocked below each of its units' names.
-    pub by_unit: Option<BTreeMap<String, Vec<String>>>,
+    /// The names inside each mocked object.
+    pub nested_keys: BTreeMap<String, Vec<String>>,
+    /// The dependency is a stack, so `keys` name its units, and `nested_keys` their outputs.
+    pub is_of_stack: bool,
     /// No allow-list is given, or it holds `apply`.
     pub allowed_at_apply: bool,
     /// Mocks fill in outputs that the state lacks.

@@ -36,13 +36,12 @@ fn is_mocked(
 ) -> bool {
     let ReaderKind::Dependency(mocks) = &reader.kind else { return false };
     let mut keys = mocks.keys.as_ref();
-    if let (Some(by_unit), Some(upstream)) = (&mocks.by_unit, upstream) {
-        let labels = &upstream.terragrunt.labels;
-        // Below a nested stack's label are its units' names, and not outputs.
-        keys = labels.last().and_then(|label| by_unit.get(label));
-        if !labels.iter().any(|label| by_unit.contains_key(label)) {
+    if let Some(labels) = upstream.filter(|_| mocks.is_of_stack).map(|it| &it.terragrunt.labels) {
+        if keys.is_some_and(|keys| !labels.iter().any(|label| keys.contains(label))) {
             return false;
         }
+        // Below a nested stack's label are its units' names, and not outputs.
+        keys = labels.last().and_then(|label| mocks.nested_keys.get(label));
     }
     let names: Vec<_> = match (keys, &reader.reads) {
         (Some(keys), reads) => keys.iter().filter(|key| reads.may_read(key)).collect(),

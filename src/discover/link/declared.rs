@@ -39,9 +39,17 @@ impl Links<'_> {
                 upstreams.retain(|upstream| self.linker.unit(*upstream).id != self.own.unit.id);
             }
             for upstream in &upstreams {
+                let dir = &self.linker.unit(*upstream).dir;
+                let holds_it = |place: &Place| matches!(place, Place::Inside(named) if named != dir && dir.starts_with(named));
+                let reader = match &dependency.reader {
+                    Some(reader) if dependency.places.iter().any(holds_it) => {
+                        Some(reader.of_stack().into())
+                    }
+                    reader => reader.clone(),
+                };
                 if let Some(edge) = self.add(*upstream, dependency.source, &dependency.at) {
                     edge.ambiguous = !is_plain && upstreams.len() > 1;
-                    edge.reader.clone_from(&dependency.reader);
+                    edge.reader = reader;
                 }
             }
             self.foreign_readers.extend(dependency.reader.clone().filter(|_| upstreams.is_empty()));

@@ -102,9 +102,12 @@ impl Links<'_> {
                 |unit: &Unit| unit.stack.is_some() && unit.module.is_none() && unit.id != own.id;
             let mut above = dir.ancestors().filter_map(|above| linker.by_dir.get(&above));
             let unseen = above.find(|units| is_remote_stack(linker.unit(units[0])));
-            return unseen
-                .cloned()
-                .unwrap_or_else(|| linker.below(&dir.child(STACK_DIR)).collect());
+            return unseen.cloned().unwrap_or_else(|| {
+                let is_generated_there = |unit: &Unit| {
+                    unit.stack.as_ref() == Some(dir) || unit.dir.starts_with(&dir.child(STACK_DIR))
+                };
+                linker.below(dir).filter(|unit| is_generated_there(linker.unit(*unit))).collect()
+            });
         };
         let is_twin =
             |unit: &&usize| own.variant.is_some() && linker.unit(**unit).variant == own.variant;

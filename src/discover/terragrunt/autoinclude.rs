@@ -2,7 +2,7 @@
 
 use super::layer::{Autoinclude, Layer, Merge};
 use super::scope::Evaluation;
-use crate::model::{InputRole, RepoPath};
+use crate::model::InputRole;
 
 pub const UNIT_FILE: &str = "terragrunt.autoinclude.hcl";
 pub const STACK_FILE: &str = "terragrunt.autoinclude.stack.hcl";
@@ -16,17 +16,10 @@ pub fn merge(session: &Evaluation, layer: Layer, given: Option<&Autoinclude>, na
         let real = session.probe.file(&path, InputRole::Include, None)?;
         Some(session.evaluate(&path, &real))
     };
-    match given.map(|given| moved_to(&given.layer, &session.dir)).or_else(from_file) {
+    match given.map(|given| given.moved_to(&session.dir)).or_else(from_file) {
         Some(top) => lay_over(top, layer),
         None => layer,
     }
-}
-
-/// The block becomes a file in `dir`, so its relative paths start there.
-fn moved_to(layer: &Layer, dir: &RepoPath) -> Layer {
-    let mut moved = layer.clone();
-    moved.sections.iter_mut().for_each(|section| section.base = dir.clone());
-    moved
 }
 
 fn lay_over(mut top: Layer, mut layer: Layer) -> Layer {

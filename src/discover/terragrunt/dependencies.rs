@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::layer::{Layer, Section};
-use crate::discover::layout::{STACK_FILE, TERRAGRUNT_FILES};
-use crate::discover::reading::{Place, Probe, locate};
+use super::stack_unit::Generated;
+use crate::discover::layout::TERRAGRUNT_FILES;
+use crate::discover::reading::{CHECKOUT, Place, Probe, locate};
 use crate::discover::terraform::{UseKind, gather_reads};
 use crate::hcl::Value;
 use crate::model::{EdgeSource, Location, Mocks, Reader, ReaderKind, Reads, RepoPath};
@@ -38,12 +39,8 @@ pub fn dependencies(probe: &Probe, layer: &Layer, unit_dir: &RepoPath) -> Vec<De
             // Its outputs arrive through the value of `read_terragrunt_config`.
             reader.reads = Reads::Unknown;
         }
-        let places: Vec<_> = places(section.get("config_path").unwrap_or(&Value::Unknown), section);
-        if places.iter().any(|place| is_stack(probe, place, &section.at)) {
-            key_by_unit(&mut reader, section);
-        }
         found.push(DependencyBlock {
-            places,
+            places: places(section.get("config_path").unwrap_or(&Value::Unknown), section),
             source: EdgeSource::Dependency,
             at: section.at.clone(),
             reader: Some(Arc::new(reader)),
@@ -66,20 +63,28 @@ pub fn dependencies(probe: &Probe, layer: &Layer, unit_dir: &RepoPath) -> Vec<De
     found
 }
 
-fn is_stack(probe: &Probe, place: &Place, at: &Location) -> bool {
-    matches!(place, Place::Inside(dir) if probe.exists(&dir.child(STACK_FILE), Some(at)))
-}
-
-/// A stack's outputs and mocks are keyed by the names of its units first.
-fn key_by_unit(reader: &mut Reader, section: &Section) {
-    reader.reads = Reads::Unknown;
-    let ReaderKind::Dependency(mocks) = &mut reader.kind else { return };
-    let names = |mocked: &Value| {
-        mocked.as_fields().into_iter().flat_map(|it| it.keys()).map(ToString::to_string).collect()
-    };
-    let units = mocks.keys.take().and(section.get("mock_outputs")).and_then(Value::as_fields);
-    mocks.by_unit =
-        units.map(|units| units.iter().map(|(unit, it)| (unit.to_string(), names(it))).collect());
+/// The dependencies of a stack's unit whose template is remote: those of its `autoinclude`, and each
+/// path among its `values`, which is how a template is told of them.
+pub fn of_unseen_template(probe: &Probe, generated: &Generated) -> Vec<DependencyBlock> {
+    let layer = generated.autoinclude.as_ref().map(|it| it.moved_to(&generated.dir));
+    let mut found = dependencies(probe, &layer.unwrap_or_default(), &generated.dir);
+    for reader in found.iter_mut().filter_map(|block| block.reader.as_mut()) {
+        Arc::make_mut(reader).reads = Reads::Unknown;
+    }
+    let mut pending = vec![&generated.values];
+    while let Some(value) = pending.pop().filter(|_| probe.budget.spend(1).is_ok()) {
+        pending.extend(value.children());
+        let path =
+            value.as_str().filter(|text| text.starts_with("../") || text.starts_with(CHECKOUT));
+        found.extend(path.map(|path| DependencyBlock {
+            places: vec![locate(&generated.dir, path)],
+            source: EdgeSource::Dependencies,
+            at: generated.at.clone(),
+            reader: None,
+            is_certain: false,
+        }));
+    }
+    found
 }
 
 /// A path may name a unit's configuration file, or lead through a symlink.
@@ -107,9 +112,18 @@ fn reader(section: &Section, layer: &Layer, unit_dir: &RepoPath) -> Reader {
     let mocked = section.get("mock_outputs");
     let allowed = section.get("mock_outputs_allowed_terraform_commands").and_then(Value::as_items);
     let strategy = section.get("mock_outputs_merge_strategy_with_state");
+    let nested = |(name, value): (&Arc<str>, &Value)| {
+        Some((name.to_string(), value.as_fields()?.keys().map(ToString::to_string).collect()))
+    };
     let mocks = Mocks {
         declared: mocked.is_some(),
-        by_unit: None,
+        nested_keys: mocked
+            .and_then(Value::as_fields)
+            .into_iter()
+            .flatten()
+            .filter_map(nested)
+            .collect(),
+        is_of_stack: false,
         keys: match mocked {
             Some(Value::Object(fields)) => Some(fields.keys().map(ToString::to_string).collect()),
             other => other.is_none().then(Vec::new),

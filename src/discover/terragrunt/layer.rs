@@ -18,6 +18,15 @@ pub struct Autoinclude {
     pub contents: Value,
 }
 
+impl Autoinclude {
+    /// The block becomes a file in `dir`, so its relative paths start there.
+    pub fn moved_to(&self, dir: &RepoPath) -> Layer {
+        let mut moved = self.layer.clone();
+        moved.sections.iter_mut().for_each(|section| section.base = dir.clone());
+        moved
+    }
+}
+
 /// Where the stack in `dir` puts the `unit` or `stack` of `section`.
 pub fn generated_dir(section: &Section, dir: &RepoPath) -> Option<RepoPath> {
     let is_hidden = section.may_be("no_dot_terragrunt_stack", false, false);

@@ -17,7 +17,7 @@ mod unit;
 mod vocabulary;
 
 pub use autoinclude::UNIT_FILE as AUTOINCLUDE_FILE;
-pub use dependencies::DependencyBlock;
+pub use dependencies::{DependencyBlock, of_unseen_template};
 pub use exclusion::note_from_outside;
 pub use filters::FILTER_FILES;
 pub use layer::SharedConfig;

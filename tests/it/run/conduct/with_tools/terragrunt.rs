@@ -96,6 +96,33 @@ fn a_dependency_on_a_stack_gets_each_units_outputs() {
 }
 
 #[test]
+fn a_remote_template_reads_a_nested_stack() {
+    let repo = stack_repository("output \"id\" { value = \"real\" }\n");
+    repo.write("stacks/terragrunt.stack.hcl", NET.replace("..", "${get_repo_root()}"));
+    repo.commit(&[("tfripple.yaml", "ignore: [catalog/web]\n")]);
+    let stack = r#"stack "core" {
+  source = "../stacks"
+  path   = "core"
+}
+unit "web" {
+  source = "git::file://ROOT//catalog/web"
+  path   = "web"
+  autoinclude {
+    dependency "core" { config_path = stack.core.path }
+    inputs = { v = dependency.core.outputs.net.id }
+  }
+}
+"#;
+    repo.write(
+        "live/terragrunt.stack.hcl",
+        stack.replace("ROOT", &repo.root().display().to_string()),
+    );
+    repo.plan_and_apply().success();
+    assert!(repo.read(".state/web.tfstate").contains("\"real\""));
+    repo.tfripple(&["check"]).success();
+}
+
+#[test]
 fn a_dependency_that_detection_missed_holds_the_apply() {
     let repo = Sandbox::with_engine(Tool::Terragrunt);
     repo.terragrunt_unit("net", &[], "", "output \"id\" { value = 1 }\n");
