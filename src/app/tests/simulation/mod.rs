@@ -71,7 +71,7 @@ fn is_caught(sabotage: Sabotage, complaint: &str) {
 
 #[test]
 fn a_ledger_that_forgets_what_is_outstanding_is_caught() {
-    is_caught(|ledger: &mut Ledger| ledger.units.clear(), "differs from main");
+    is_caught(Sabotage::AfterEachJob(|ledger| ledger.units.clear()), "differs from main");
 }
 
 #[test]
@@ -79,7 +79,7 @@ fn a_ledger_that_forgets_direct_pushes_is_caught() {
     let forget = |ledger: &mut Ledger| {
         ledger.merges.retain(|merge| merge.units.values().any(|cover| *cover != Cover::Missing));
     };
-    is_caught(forget, "unreviewed");
+    is_caught(Sabotage::AfterEachJob(forget), "unreviewed");
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn a_ledger_that_forgets_newer_runs_is_caught() {
     let forget = |ledger: &mut Ledger| {
         ledger.commits_mut().for_each(|commit| *commit = "c000".to_owned());
     };
-    is_caught(forget, "older code");
+    is_caught(Sabotage::BeforeOldJobs(forget), "older code");
 }
 
 #[test]
@@ -100,5 +100,5 @@ fn a_ledger_that_forgets_its_locks_is_caught() {
             .locks
             .retain(|_, it| matches!(it, Holder::Pull { number } if running.contains(number)));
     };
-    is_caught(forget, "another's lock");
+    is_caught(Sabotage::AfterEachJob(forget), "another's lock");
 }

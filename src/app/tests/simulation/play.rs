@@ -15,8 +15,12 @@ use crate::wire::ledger::Ledger;
 
 pub(super) const STAGES: [&str; 3] = ["default", "dev", "prod"];
 
-/// Breaks a rule on purpose, in the stored ledger, after each job.
-pub type Sabotage = fn(&mut Ledger);
+/// Breaks a rule on purpose, in the stored ledger.
+#[derive(Clone, Copy)]
+pub enum Sabotage {
+    AfterEachJob(fn(&mut Ledger)),
+    BeforeOldJobs(fn(&mut Ledger)),
+}
 
 pub struct Simulation {
     pub(super) team: Team,
@@ -95,9 +99,8 @@ impl Simulation {
         }
         self.team.world().failing.clear();
         self.abandon_all();
-        let settled = self.settle();
+        self.settle()?;
         self.repeat_old_jobs()?;
-        settled?;
         self.scene().oracle.judge_the_end(&self.team.world())
     }
 
@@ -289,18 +292,27 @@ impl Simulation {
         }
         let left = units_that_are(&ran.log, "removed, and not destroyed");
         scene.oracle.left_alone.extend(left.map(|dir| dir[..2].to_owned()));
+        if let Some(Sabotage::AfterEachJob(edit)) = self.sabotage {
+            self.edit_ledger(edit);
+        }
+    }
+
+    fn edit_ledger(&self, edit: fn(&mut Ledger)) {
         let mut world = self.team.world();
         let file =
             world.server.refs.get_mut(DEFAULT_LEDGER_REF).and_then(|it| it.contents.as_mut());
-        if let Some((sabotage, file)) = self.sabotage.zip(file) {
+        if let Some(file) = file {
             let mut ledger = Ledger::parse(file).unwrap();
-            sabotage(&mut ledger);
+            edit(&mut ledger);
             *file = serde_json::to_vec(&ledger).unwrap();
         }
     }
 
     /// Runs some of the jobs that start engines again, long after their time.
     fn repeat_old_jobs(&self) -> Result<(), String> {
+        if let Some(Sabotage::BeforeOldJobs(edit)) = self.sabotage {
+            self.edit_ledger(edit);
+        }
         let mut old = self.scene().past.clone();
         old.retain(|(_, task)| matches!(task, Task::Whole | Task::Part(_)));
         for _ in 0..3 {
