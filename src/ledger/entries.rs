@@ -95,6 +95,14 @@ impl Ledger {
         newer.has(self.commit_of(id)) || newer.has(opened.map(|opened| &opened.commit))
     }
 
+    /// Notes that the unit has a state at `head`, which was applied under its old id. The ledger drops
+    /// that id, and the unit may be removed before any run applies it under the new one.
+    pub fn inherit_state(&mut self, id: &UnitId, head: &str) {
+        let entry = self.entry(id);
+        entry.opened.get_or_insert(Opened { commit: head.to_owned(), ..Opened::default() });
+        entry.tried.get_or_insert(head.to_owned());
+    }
+
     /// Moves every unit to `head`, but for the `outstanding` ones, which keep their commits.
     pub fn raise_floor(&mut self, head: &str, outstanding: &BTreeSet<UnitId>) {
         for id in outstanding {

@@ -89,6 +89,12 @@ pub fn survey<'a>(
     outstanding.selection.units.retain(|id, _| !newer.has(ledger.commit_of(id)));
 
     if is_newest {
+        for (from, to) in outstanding.selection.renames() {
+            let was_tried = ledger.units.get(from).is_some_and(|it| it.tried_at().is_some());
+            if existed.contains(from) || was_tried {
+                ledger.inherit_state(to, &timeline.head);
+            }
+        }
         let removed = outstanding.removed().into_iter().map(|(id, _)| id);
         let ids = outstanding.selection.units.keys().cloned().chain(removed).collect();
         ledger.raise_floor(&timeline.head, &ids);

@@ -430,3 +430,19 @@ fn a_damaged_result_fails_only_its_unit() {
         assert_eq!(outstanding, [true, false]);
     }
 }
+
+#[test]
+fn a_unit_that_is_renamed_and_removed_before_its_stage_runs_is_still_destroyed() {
+    for team in teams(&format!("{DESTROY}{STAGES}"), &[("prod", None)]) {
+        let rename = |files: &mut Files| {
+            remove(files, "prod");
+            Code::new("prod", None).write("prod-moved", files);
+        };
+        team.apply(&team.land(rename)).succeeds();
+        team.apply(&team.land(|files| remove(files, "prod-moved"))).succeeds();
+
+        team.apply(&team.dispatch("prod")).succeeds();
+
+        assert_eq!(team.value("prod", "value"), "-");
+    }
+}
