@@ -84,7 +84,7 @@ impl<'a> Job<'a> {
         let may_push = store == StoreKind::Ref;
         Self {
             world,
-            checkout: run.commit.clone().unwrap(),
+            checkout: run.commit.clone().unwrap_or_default(),
             run,
             store,
             artifacts,
