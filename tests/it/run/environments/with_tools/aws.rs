@@ -7,7 +7,7 @@ use tiny_http::{Response, Server};
 use super::{Tool, repository};
 use crate::support::{Aws, without_network};
 
-const MANUAL: &str = include_str!("../../../../docs/credentials.md");
+const MANUAL: &str = include_str!("../../../../../docs/credentials.md");
 
 /// The block of the manual, in `language`, that holds `text`.
 fn example(language: &str, text: &str) -> &'static str {
