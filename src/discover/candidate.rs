@@ -7,7 +7,7 @@ use super::reading::{Log, Probe};
 use super::state::Backend;
 use super::terraform::{
     Module, ModuleFile, Origin, OutputUse, Root, StateReader, VariableSources, analyse, find_names,
-    read_var_file,
+    read_var_file, values_of_input,
 };
 use super::terragrunt::DependencyBlock;
 use super::variants::Variant;
@@ -64,6 +64,8 @@ pub struct Candidate {
     /// See `Analysis::readers_by_variant`.
     pub readers_by_variant: Vec<StateReader>,
     pub names: Names,
+    /// Terragrunt's `iam_role`.
+    pub role: Option<Value>,
     /// There are several where its source has alternatives.
     pub roots: Vec<RootCall>,
     /// A plain root's variables that neither a passed var file nor `vars` sets.
@@ -90,19 +92,6 @@ impl Candidate {
         let mut unit = variant.unit(dir);
         unit.doubts.assumes_default_workspace = !variant.names_workspace;
         Self { unit, is_excluded: variant.is_excluded, variant, ..Self::default() }
-    }
-
-    /// Gives the values of `files`, in order.
-    pub fn give_var_files(
-        &self,
-        probe: &Probe,
-        variables: &mut VariableSources,
-        files: Vec<RepoPath>,
-    ) {
-        for path in files {
-            let real = probe.file(&path, InputRole::VarFile, None);
-            variables.give(&real.map_or(Value::Unknown, |real| read_var_file(probe, &real)));
-        }
     }
 
     /// `declared` is what the unit's Terragrunt configuration asks for.
@@ -146,6 +135,20 @@ impl Candidate {
         }
     }
 
+    pub fn root<'a>(&'a self, call: &'a RootCall, module: &'a Arc<Module>) -> Root<'a> {
+        Root {
+            dir: &call.dir,
+            overlay: &call.overlay,
+            module,
+            variant: self.unit.variant.as_deref(),
+            workspace: self.unit.workspace.as_deref(),
+            is_tofu: self.unit.engine != Some(Engine::Terraform),
+            has_setup: !self.unit.setup.is_empty(),
+            role: self.role.as_ref(),
+            variables: &call.variables,
+        }
+    }
+
     /// Takes in what a root module in `dir` calls and reads; gives the backend that it declares.
     pub fn absorb(
         &mut self,
@@ -155,7 +158,7 @@ impl Candidate {
         mut variables: VariableSources,
     ) -> Option<Backend> {
         let mut passed = VariableSources::default();
-        self.give_var_files(probe, &mut passed, self.unit.var_files.clone());
+        self.unit.var_files.iter().for_each(|path| passed.give(&values_of_input(probe, path)));
         for (name, text) in &self.unit.vars {
             passed.give_text(name, text, module);
         }
@@ -165,21 +168,16 @@ impl Candidate {
         }
         variables.is_open |= passed.is_open;
         variables.given.extend(passed.given);
-        let unit = &mut self.unit;
-        let root = Root {
-            dir,
-            overlay,
-            module,
-            variant: unit.variant.as_deref(),
-            workspace: unit.workspace.as_deref(),
-            is_tofu: unit.engine != Some(Engine::Terraform),
-            has_setup: !unit.setup.is_empty(),
-            variables: &variables,
-        };
+        let generated = module.files.iter().filter(|file| file.generated_on.is_some());
+        let (dir, overlay, generated) =
+            (dir.clone(), overlay.clone(), generated.cloned().collect());
+        let call = RootCall { dir, overlay, generated, variables };
+        let root = self.root(&call, module);
         let found = analyse(probe, &root);
         if probe.context.config.lookups.0 && (found.has_named_blocks || found.has_unseen_code) {
             self.names = find_names(probe, &root);
         }
+        let unit = &mut self.unit;
         let is_whole =
             unit.module.is_some() && !module.files.is_empty() && module.log.diagnostics.is_empty();
         unit.outputs = is_whole.then(|| module.declared_outputs.clone());
@@ -193,7 +191,7 @@ impl Candidate {
             let has_flags =
                 probe.context.config.plan.args.iter().any(|arg| arg.starts_with("-var"));
             if !has_flags && !self.variant.has_unseen_settings() {
-                unit.doubts.unset_variables = variables.unset(module);
+                unit.doubts.unset_variables = call.variables.unset(module);
             }
         }
         unit.has_unseen_code |= found.has_unseen_code;
@@ -204,15 +202,8 @@ impl Candidate {
         self.readers.extend(found.readers);
         self.retried_readers.extend(found.retried_readers);
         self.readers_by_variant.extend(found.readers_by_variant);
-        let generated = module.files.iter().filter(|file| file.generated_on.is_some());
-        let (dir, overlay) = (dir.clone(), overlay.clone());
         self.roots.reserve_exact(1);
-        self.roots.push(RootCall {
-            dir,
-            overlay,
-            generated: generated.cloned().collect(),
-            variables,
-        });
+        self.roots.push(call);
         found.backend
     }
 

@@ -7,7 +7,7 @@ use super::layout::LOCK_FILE;
 use super::reading::Probe;
 use super::side_files::{self, SideFiles};
 use super::state::Backend;
-use super::terraform::{Module, VariableSources, auto_var_files, read_var_file};
+use super::terraform::{Module, VariableSources, auto_var_files, read_var_file, values_of_input};
 use crate::model::{InputRole, Location};
 
 pub fn examine(probe: &Probe, candidate: &mut Candidate, module: &Arc<Module>) {
@@ -26,7 +26,7 @@ pub fn examine(probe: &Probe, candidate: &mut Candidate, module: &Arc<Module>) {
         configures_provider || candidate.unit.locks.effective.is_some() || !automatic.is_empty();
     let mut variables = VariableSources::default();
     variables.give_environment(&candidate.unit.env, module);
-    candidate.give_var_files(probe, &mut variables, automatic);
+    automatic.iter().for_each(|path| variables.give(&values_of_input(probe, path)));
     if candidate.unit.var_files.is_empty() {
         guess_variables(probe, candidate, module, &mut variables);
     }

@@ -33,6 +33,8 @@ impl fmt::Display for Lookup {
 pub struct Maker {
     /// Without instance keys. It is empty for the remote module of a Terragrunt unit.
     pub address: String,
+    /// Those of the instance's keys that are known, from the outermost module in.
+    pub keys: Vec<String>,
     pub at: Location,
     /// It is a remote module, and only its source says what it makes.
     pub is_guess: bool,
@@ -40,6 +42,12 @@ pub struct Maker {
     pub attribute: Vec<String>,
     /// What the code writes to an SSM parameter that is not encrypted. A plan hides even that.
     pub plain_value: Option<Arc<str>>,
+}
+
+impl Maker {
+    pub fn new(address: String, at: Location, keys: Vec<String>) -> Self {
+        Self { address, keys, at, is_guess: false, attribute: Vec::new(), plain_value: None }
+    }
 }
 
 /// An `after` edge that a look-up gives.

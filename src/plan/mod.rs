@@ -19,7 +19,7 @@ mod sides;
 mod unchanged;
 mod value;
 
-pub use address::{resource_type, without_keys};
+pub use address::{has_keys, resource_type, without_keys};
 pub use code::{CodeFacts, is_code};
 pub use counts::Counts;
 pub use diff::{AttributeChange, Hunk, Noise, Remark, attribute_changes, hunks};

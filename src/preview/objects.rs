@@ -8,7 +8,9 @@ use super::value::{PlannedValue, UNKNOWN, list, object};
 use crate::discover::names::{is_same_kind, is_same_name, mirrors};
 use crate::hcl::rewrite::quote;
 use crate::model::LookupEdge;
-use crate::plan::{self, Action, Plan, Redacted, ResourceChange, resource_type, without_keys};
+use crate::plan::{
+    self, Action, Plan, Redacted, ResourceChange, has_keys, resource_type, without_keys,
+};
 
 pub enum Fate<'a> {
     Untouched,
@@ -30,22 +32,24 @@ pub fn fate<'a>(link: &LookupEdge, plan: &'a Plan) -> Fate<'a> {
             && change.deposed.is_none()
             && !matches!(change.action, Action::NoOp | Action::Read | Action::Forget)
     };
-    let may_have_name = |attributes: &Redacted| {
+    let may_have_name = |change: &ResourceChange, attributes: &Redacted| {
         let path = maker.attribute.iter();
         let name = path.fold(attributes, |it, key| it.items().first().unwrap_or(it).field(key));
         match name {
             Redacted::String(text) if !name.is_masked() => {
                 is_same_name(&lookup.data_type, text, &lookup.name)
             }
-            _ => !attributes.is_null(),
+            // The plan does not show the name, so only the keys tell the instances apart.
+            _ => !attributes.is_null() && has_keys(&change.address, &maker.keys),
         }
     };
     let changes: Vec<_> = plan.resources.iter().filter(is_of_maker).collect();
-    let survives = |it: &&ResourceChange| it.action != Action::Destroy && may_have_name(&it.after);
+    let survives =
+        |it: &&ResourceChange| it.action != Action::Destroy && may_have_name(it, &it.after);
     let made: Vec<_> = changes.iter().copied().filter(survives).collect();
     if !made.is_empty() {
         Fate::Changed(made)
-    } else if changes.iter().any(|change| may_have_name(&change.before)) {
+    } else if changes.iter().any(|change| may_have_name(change, &change.before)) {
         Fate::Lost
     } else {
         Fate::Untouched
@@ -104,6 +108,12 @@ impl PlannedObject {
             let is_unknown = planned.is_read || *value == Redacted::Unknown;
             let unknown = is_unknown.then(|| PlannedValue::Unknown(Default::default()));
             planned.attributes.extend(plain(value, root).or(unknown).map(|it| (name.clone(), it)));
+        }
+        // A new `value_wo_version` is all that a plan shows of a new write-only `value`.
+        let is_new = |name: &&String| after[*name] != *change.before.field(name);
+        for name in after.keys().filter(is_new).filter_map(|it| it.strip_suffix("_wo_version")) {
+            planned.attributes.insert(name.into(), PlannedValue::Unknown(Default::default()));
+            planned.sensitive.insert(name.into());
         }
         if planned.is_read && planned.attributes.keys().any(|name| !name.starts_with("tags")) {
             planned.mirrored = Some(after.keys().cloned().collect());

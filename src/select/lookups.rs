@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::dependents::Dependents;
+use super::selection::Selection;
 use super::touched::Matcher;
 use super::values::Touch;
-use super::{Dependents, Selection};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::discover::names::Identity;
 use crate::discover::{Comparison, Difference, Discovery, Side};
-use crate::model::{EdgeKind, Lookup, LookupEdge, NameChange, Reason, Unit, UnitId};
+use crate::model::{EdgeKind, Lookup, LookupEdge, Maker, NameChange, Reason, Unit, UnitId};
 
 /// Adds the readers of what the selection makes, and all that is downstream of those.
 pub fn add_readers<'a>(
@@ -133,7 +134,7 @@ pub fn account_for_lost_names(base: &Discovery, head: &Discovery, selection: &mu
     }
 }
 
-/// The look-up that `reader` has in place of the base's `link`, if nothing makes its object now.
+/// The look-up that `reader` has in place of the base's `link`, if nothing makes its object any more.
 fn still_wanted<'a>(
     base: &Discovery,
     head: &'a Discovery,
@@ -144,12 +145,21 @@ fn still_wanted<'a>(
     let (wanted, _) = earlier.find(|(_, lookup)| *lookup == link.lookup)?;
     let own = head.names_of(&reader.id)?;
     let (_, lookup) = own.looked_up.iter().find(|(identity, _)| identity == wanted)?;
-    let is_found = |(made, _): &(Identity, _)| made.key == wanted.key && wanted.finds(made);
-    let is_made =
-        reader.lookups.iter().any(|it| it.lookup == *lookup) || own.made.iter().any(is_found);
+    let is_found =
+        |(made, _): &&(Identity, Arc<Maker>)| made.key == wanted.key && wanted.finds(made);
+    let blocks = |side: &Discovery, unit: &UnitId| -> Vec<String> {
+        let made = side.names_of(unit).into_iter().flat_map(|names| &names.made);
+        made.filter(is_found).map(|(_, maker)| maker.address.clone()).collect()
+    };
+    let (upstream, address) = (&link.edge.upstream, &link.maker.address);
     // An edge that a setting drops, or a name that is no longer known, is no loss.
-    let is_kept = head.names_of(&link.edge.upstream).is_some_and(|names| {
-        names.made.iter().any(is_found) || names.unknown.contains(&link.maker.address)
+    let is_kept = blocks(head, upstream).contains(address)
+        || head.names_of(upstream).is_some_and(|names| names.unknown.contains(address));
+    // A namesake that was there before is another object, so only a new block can take over.
+    let linked = reader.lookups.iter().filter(|it| it.lookup == *lookup);
+    let is_moved = linked.map(|it| &it.edge.upstream).chain([upstream, &reader.id]).any(|unit| {
+        let earlier = blocks(base, unit);
+        blocks(head, unit).iter().any(|block| !earlier.contains(block))
     });
-    (!is_made && !is_kept).then_some(lookup)
+    (!is_kept && !is_moved).then_some(lookup)
 }

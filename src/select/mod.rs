@@ -1,5 +1,6 @@
 //! Decides which units a change affects: a pure function of two sides and the changed paths.
 
+mod dependents;
 pub mod explain;
 mod faults;
 mod fingerprint;
@@ -11,15 +12,14 @@ mod tests;
 mod touched;
 mod values;
 
-use std::collections::{BTreeMap, VecDeque};
-
-use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
 use crate::config::SelectBy;
 use crate::diagnostic::{self, Diagnostic, Severity};
 use crate::discover::{Changes, Comparison, Discovery, Side};
-use crate::model::{EdgeKind, Reason, RepoPath, Unit, UnitId};
+use crate::model::{Reason, RepoPath, Unit, UnitId};
 
+pub use dependents::add_dependents;
 pub use fingerprint::fingerprints;
 pub use selection::{LeftOut, Proof, Removed, Selection};
 use touched::Matcher;
@@ -120,40 +120,4 @@ pub fn doubts_about(head: &Discovery, unit: &Unit) -> Vec<Diagnostic> {
     let advice = head.doubted.advice(&[unit], &head.units, &|_| false);
     let findings = advice.into_iter().map(|advice| advice.finding);
     findings.filter(|finding| finding.severity != Severity::Note).collect()
-}
-
-/// Adds to `selection` everything that needs it.
-pub fn add_dependents(head: &Discovery, selection: &mut Selection) {
-    Dependents::of(head).add(selection.units.keys().cloned().collect(), selection);
-}
-
-/// For each unit, those that need it.
-struct Dependents<'a>(FxHashMap<&'a UnitId, Vec<&'a UnitId>>);
-
-impl<'a> Dependents<'a> {
-    fn of(head: &'a Discovery) -> Self {
-        let mut dependents = FxHashMap::<_, Vec<_>>::default();
-        for unit in &head.units {
-            for upstream in unit.upstreams(EdgeKind::Needs) {
-                dependents.entry(upstream).or_default().push(&unit.id);
-            }
-        }
-        Self(dependents)
-    }
-
-    /// Adds everything downstream of `starts`, and returns the units that gained a reason.
-    fn add(&self, starts: Vec<UnitId>, selection: &mut Selection) -> Vec<UnitId> {
-        let (mut pending, mut gained) = (VecDeque::from(starts), Vec::new());
-        while let Some(upstream) = pending.pop_front() {
-            for dependent in self.0.get(&upstream).into_iter().flatten() {
-                if !selection.units.contains_key(*dependent) {
-                    pending.push_back((*dependent).clone());
-                }
-                if selection.add(dependent, Reason::Upstream { unit: upstream.clone() }) {
-                    gained.push((*dependent).clone());
-                }
-            }
-        }
-        gained
-    }
 }

@@ -84,9 +84,13 @@ impl<'a> Touch<'a> {
         files.sort();
         files.dedup();
         let are_tests = self.to_trace().next().is_none();
+        // A program may as well be kept in a folder of tests, or read one of its files.
+        let is_in_folder =
+            |(input, path): &&(&Input, &RepoPath)| is_test(input, path) && !has_test_suffix(path);
+        let in_folder = self.files.iter().find(is_in_folder);
         let Some(difference) = difference else {
             let proof = Proof { files, are_tests, ..Proof::default() };
-            return if are_tests {
+            return if are_tests && in_folder.is_none() {
                 Ok(proof)
             } else {
                 Err("not all that it runs with can be followed".into())
@@ -98,7 +102,9 @@ impl<'a> Touch<'a> {
         let is_traced_code = |(input, path): &(&Input, &RepoPath)| {
             !matches!(input.target, Target::File(_)) && difference.code.contains(*path)
         };
-        for file @ (input, path) in self.to_trace() {
+        for file @ (input, path) in
+            self.to_trace().chain(in_folder.filter(|_| difference.program.is_some()))
+        {
             let is_loaded = is_code(path.file_name()) && !matches!(input.target, Target::File(_));
             if is_loaded && !is_traced_code(file) {
                 return Err(format!("{path} could not be followed"));
@@ -107,8 +113,12 @@ impl<'a> Touch<'a> {
                 return Err(format!("a program that it runs may read {path}"));
             }
         }
-        if difference.program == Some(Program::Hook) {
-            return Err("a hook that it runs may read what changed".into());
+        match difference.program {
+            Some(Program::Hook) => return Err("a hook that it runs may read what changed".into()),
+            Some(Program::Generated) => {
+                return Err("some of the code that it generates is not known".into());
+            }
+            Some(Program::Command) | None => {}
         }
         if difference.may_fail {
             return Err("a changed expression may fail, though nothing uses its value".into());
@@ -121,15 +131,17 @@ impl<'a> Touch<'a> {
 /// A file that only `test` reads: by its suffix, or in a module's folder of tests.
 fn is_test(input: &Input, path: &RepoPath) -> bool {
     let Target::Owned(dir) = &input.target else { return false };
-    let name = path.file_name().trim_end_matches(".json").trim_end_matches(".hcl");
-    let has_suffix =
-        [".tftest", ".tofutest", ".tfmock", "_test.go"].iter().any(|it| name.ends_with(it));
     let folder = path.below(dir).and_then(|rest| rest.split_once('/'));
     // A unit's own `test` folder may as well hold the settings of that environment.
-    has_suffix
+    has_test_suffix(path)
         || folder.is_some_and(|(folder, _)| {
             folder == "tests" || (folder == "test" && input.role == InputRole::Module)
         })
+}
+
+fn has_test_suffix(path: &RepoPath) -> bool {
+    let name = path.file_name().trim_end_matches(".json").trim_end_matches(".hcl");
+    [".tftest", ".tofutest", ".tfmock", "_test.go"].iter().any(|it| name.ends_with(it))
 }
 
 /// For each unit that files alone select: the proof that it may be left out, or why there is none.

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::environments::{PRODUCTION, are_apart, environment_in, environment_of, words};
+use super::environments::{
+    Counterparts, PRODUCTION, are_apart, environment_in, environment_of, words,
+};
 use super::linker::{Linker, Links};
-use crate::discover::names::{Identity, Key};
+use crate::discover::names::{Identity, Key, finds_many};
 use crate::model::{Edge, EdgeKind, EdgeSource, LookupEdge, Maker};
 
 /// Past this many makers of one name, a reader looks only at those that share a word with it.
@@ -27,6 +29,8 @@ struct Made<'a> {
 struct Whereabouts {
     words: Vec<String>,
     environment: Option<&'static str>,
+    /// It names no environment, but production has a counterpart of it.
+    is_beside_production: bool,
     /// The position of its stage.
     stage: Option<usize>,
 }
@@ -54,6 +58,7 @@ impl<'a> Makers<'a> {
             return Self::default();
         }
         let config = linker.context.config;
+        let counterparts = Counterparts::of(linker.all.iter().map(|candidate| &candidate.unit));
         let mut whereabouts = Vec::new();
         for (unit, candidate) in linker.all.iter().enumerate() {
             for (identity, maker) in candidate.names.made.iter().filter(|_| !candidate.is_excluded)
@@ -66,9 +71,13 @@ impl<'a> Makers<'a> {
             let mut words = words(unit.alias().as_ref().unwrap_or(&unit.id).as_str());
             words.sort();
             words.dedup();
+            let environment = environment_of(unit, stage.map(|stage| stage.name.as_str()))
+                .or_else(|| counterparts.is_live(unit).then_some(PRODUCTION));
             whereabouts.push(Whereabouts {
                 words,
-                environment: environment_of(unit, stage.map(|stage| stage.name.as_str())),
+                environment,
+                is_beside_production: environment.is_none()
+                    && counterparts.is_beside_production(unit),
                 stage: stage
                     .and_then(|own| config.stages.iter().position(|it| it.name == own.name)),
             });
@@ -115,7 +124,8 @@ impl Links<'_> {
             let nearest = found.iter().map(nearness).max();
             found.retain(|made| Some(nearness(made)) == nearest && !self.is_cut(made.unit));
             found.dedup_by_key(|made| (made.unit, made.maker.address.clone()));
-            if found.len() > MAX_CANDIDATES {
+            let units = found.chunk_by(|one, other| one.unit == other.unit).count();
+            if units > MAX_CANDIDATES {
                 continue;
             }
             edges.extend(found.iter().map(|made| LookupEdge {
@@ -124,7 +134,11 @@ impl Links<'_> {
                     kind: EdgeKind::After,
                     source: EdgeSource::Lookup,
                     at: lookup.at.clone(),
-                    ambiguous: found.len() > 1,
+                    ambiguous: if finds_many(&lookup.data_type) {
+                        units > 1
+                    } else {
+                        found.len() > 1
+                    },
                     reader: None,
                 },
                 lookup: lookup.clone(),
@@ -146,7 +160,7 @@ impl Links<'_> {
         let has_twin = own.variant.is_some() && self.linker.by_dir[&other.dir].iter().any(is_twin);
         let differs =
             ours.environment.zip(theirs.environment).is_some_and(|(a, b)| are_apart(a, b));
-        if differs && theirs.environment == Some(PRODUCTION) {
+        if (differs || ours.is_beside_production) && theirs.environment == Some(PRODUCTION) {
             return false;
         }
         if !differs && (!has_twin || other.variant == own.variant) {

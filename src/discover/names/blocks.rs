@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::vocabulary::{self, canonical, is_place, is_tagged, key_rank};
 use super::{Identity, Key};
-use crate::hcl::syntax::{Block, Body, Name};
+use crate::hcl::syntax::{Attribute, Block, Body, Expr, Name};
 use crate::hcl::{self, Bindings, Fields, Scope, Value};
 use crate::model::UNKNOWN_PART;
 
@@ -34,6 +34,9 @@ pub fn trimmed(mut block: Block) -> Option<Block> {
         _ => false,
     };
     let names = |name: &str| is_nested(name) || key_rank(&block_type, name).is_some();
+    if block_type == "aws_route53_zone" && block.kind == "resource" {
+        say_if_private(&mut block);
+    }
     let body = &mut block.body;
     body.blocks.retain(|inner| is_nested(&inner.kind));
     if body.blocks.is_empty() && !body.attributes.iter().any(|it| names(&it.name)) {
@@ -49,6 +52,18 @@ pub fn trimmed(mut block: Block) -> Option<Block> {
     body.attributes.shrink_to_fit();
     body.blocks.shrink_to_fit();
     Some(block)
+}
+
+/// A public and a private zone often share a name. Gives a zone the argument that its readers have.
+fn say_if_private(zone: &mut Block) {
+    if zone.body.blocks_of("dynamic").next().is_none() && zone.body.attribute("vpc").is_none() {
+        let value = Expr::Literal(Value::Bool(zone.body.blocks_of("vpc").next().is_some()));
+        zone.body.attributes.push(Attribute {
+            name: "private_zone".into(),
+            line: zone.line,
+            value,
+        });
+    }
 }
 
 /// The evaluated arguments of one instance of a block, or of a call of a remote module.

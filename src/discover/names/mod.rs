@@ -12,7 +12,7 @@ use crate::model::{Lookup, Maker, UNKNOWN_PART};
 
 pub use blocks::{Arguments, Place, as_reference, trimmed};
 pub use sources::guessed_type;
-pub use vocabulary::{is_same_kind, is_same_name, mirrors};
+pub use vocabulary::{finds_many, is_same_kind, is_same_name, mirrors};
 
 /// What a look-up and an object must have in common before anything else is compared.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

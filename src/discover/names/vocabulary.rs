@@ -60,13 +60,14 @@ const TAGGED: [&str; 16] = [
 ];
 
 /// Arguments that say where an object is, besides those that end in `_name` or `_id`.
-const PLACES: [&str; 11] = [
+const PLACES: [&str; 12] = [
     "bucket",
     "instance",
     "key_ring",
     "mount",
     "namespace",
     "parent",
+    "private_zone",
     "project",
     "region",
     "repository",
@@ -90,6 +91,11 @@ fn bare(block_type: &str) -> &str {
         "kubernetes" => noun.trim_end_matches("_v1"),
         _ => noun,
     }
+}
+
+/// Whether a data source gives every match, as `aws_subnets` does.
+pub fn finds_many(data_type: &str) -> bool {
+    bare(data_type).strip_suffix('s') == Some(noun_of(data_type))
 }
 
 pub fn is_same_kind(data_type: &str, resource_type: &str) -> bool {
@@ -134,10 +140,16 @@ pub fn must_be_known(setting: &str) -> bool {
     ["bucket", "key_vault_id", "mount", "namespace", "repository"].contains(&setting)
 }
 
-/// Whether one name serves every region of an AWS account.
+/// Whether one name serves every region of an AWS account or a Google project.
 pub fn is_global(block_type: &str) -> bool {
-    let services = ["aws_cloudfront", "aws_iam", "aws_organizations", "aws_route53_zone", "aws_s3"];
-    services.iter().any(|service| block_type.starts_with(service))
+    let starts = |all: &[&str]| all.iter().any(|start| bare(block_type).starts_with(start));
+    match provider_of(block_type) {
+        "aws" => starts(&["cloudfront", "iam", "organizations", "route53_zone", "s3"]),
+        "google" => {
+            !starts(&["compute_address", "compute_region_", "compute_router", "compute_subnetwork"])
+        }
+        _ => false,
+    }
 }
 
 /// `name` as its provider compares it.

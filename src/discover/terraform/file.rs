@@ -70,7 +70,10 @@ impl CodeFile {
         match block.kind.as_str() {
             "locals" => self.locals.extend(block.body.attributes.into_iter().map(Arc::new)),
             "provider" => {
-                block.body.blocks.retain(|inner| inner.kind == "assume_role");
+                block
+                    .body
+                    .blocks
+                    .retain(|inner| matches!(inner.kind.as_str(), "assume_role" | "default_tags"));
                 self.provider_blocks.push(block);
             }
             "terraform" => {

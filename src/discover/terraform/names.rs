@@ -18,15 +18,41 @@ use crate::model::{Location, Lookup, Maker, ModuleStep, RepoPath};
 
 /// It has a budget of its own, since an unknown name is no fault: past the limit, it gives fewer.
 pub fn find_names(probe: &Probe, root: &Root) -> Names {
+    with_instance(probe, root, |instance, places| {
+        let mut walker = Walker::default();
+        walker.visit(instance, places);
+        walker.names
+    })
+}
+
+/// What the remote module at `source` makes of the `inputs` of a Terragrunt unit. `root` has the
+/// unit's own and generated code, and so its providers.
+pub fn find_remote_root(
+    probe: &Probe,
+    root: &Root,
+    source: &Value,
+    (inputs, at): (&Value, &Location),
+) -> Names {
+    let mut names = Names::default();
+    if let Some(block_type) = source.to_text().and_then(|source| guessed_type(&source)) {
+        let places =
+            with_instance(probe, root, |instance, places| places.with_providers_of(instance));
+        let arguments =
+            Arguments::of_inputs(&block_type, inputs.as_fields().cloned().unwrap_or_default());
+        let maker = Maker { is_guess: true, ..Maker::new(String::new(), at.clone(), Vec::new()) };
+        names.add_maker(&maker, &arguments, places.of_type(&block_type));
+    }
+    names
+}
+
+fn with_instance<T>(probe: &Probe, root: &Root, work: impl FnOnce(&Instance, Places) -> T) -> T {
     let budget = Budget::default();
     let probe = Probe::new(probe.context, &budget, probe.mounts).with_env(probe.env);
     let trust = Trust::DefaultsAndSideFiles;
     let run =
         RootEvaluation { probe: &probe, root, trust, used: Cell::default(), sees_names: true };
-    let mut walker = Walker::default();
     let instance = Instance::new(&run, root.dir.clone(), root.module, None);
-    walker.visit(&instance, Places::of_environment(probe.env));
-    walker.names
+    work(&instance, Places::of_environment(probe.env, root.role))
 }
 
 #[derive(Default)]
@@ -53,8 +79,8 @@ impl Walker {
                 if block.item.kind == "data" {
                     self.add_lookup(block, repetition.key, &arguments, place);
                 } else {
-                    let at = block.at(block.item.line);
-                    self.names.add_maker(self.address(address), at, &arguments, place, false);
+                    let maker = self.maker(address, block, repetition.key);
+                    self.names.add_maker(&maker, &arguments, place);
                 }
             }
         }
@@ -72,12 +98,12 @@ impl Walker {
         let repetitions = || instance.repetitions(repeat_of(&call.item), &call.path);
         let places = places.passed_by(&call.item);
         if let Some(block_type) = remote_type(&call.item) {
-            let address = self.address(&format!("module.{}", call.item.name()));
-            for Repetition { bindings, .. } in repetitions() {
+            let address = format!("module.{}", call.item.name());
+            for Repetition { key, bindings } in repetitions() {
                 let scope = instance.scope(&call.path);
                 let arguments = Arguments::of_call(&block_type, &call.item.body, &scope, &bindings);
-                let (at, place) = (call.at(call.item.line), places.of_type(&block_type));
-                self.names.add_maker(address.clone(), at, &arguments, place, true);
+                let maker = Maker { is_guess: true, ..self.maker(&address, call, key) };
+                self.names.add_maker(&maker, &arguments, places.of_type(&block_type));
             }
             return true;
         }
@@ -100,9 +126,11 @@ impl Walker {
         true
     }
 
-    fn address(&self, own: &str) -> String {
+    /// The instance `key` of the block at `address` in the module that is being visited.
+    fn maker(&self, address: &str, block: &Declared<Block>, key: Option<String>) -> Maker {
         let calls = self.calls.iter().flat_map(|call| ["module.", &call.name, "."]);
-        calls.chain([own]).collect()
+        let keys = self.calls.iter().filter_map(|call| call.key.clone()).chain(key);
+        Maker::new(calls.chain([address]).collect(), block.at(block.item.line), keys.collect())
     }
 
     fn add_lookup(
@@ -112,7 +140,10 @@ impl Walker {
         arguments: &Arguments,
         place: &Place,
     ) {
-        let Some(Some(mut spelling)) = arguments.spellings(place).into_iter().next() else {
+        // The provider's default tags are on what it makes, and do not narrow what it finds.
+        let place =
+            place.iter().filter(|(setting, _)| !setting.starts_with("tag:")).cloned().collect();
+        let Some(Some(mut spelling)) = arguments.spellings(&place).into_iter().next() else {
             return;
         };
         if spelling.path[0] == "tags" {
@@ -132,38 +163,16 @@ impl Walker {
 }
 
 impl Names {
-    fn add_maker(
-        &mut self,
-        address: String,
-        at: Location,
-        arguments: &Arguments,
-        place: &Place,
-        is_guess: bool,
-    ) {
+    fn add_maker(&mut self, block: &Maker, arguments: &Arguments, place: &Place) {
         let spellings = arguments.spellings(place);
-        if spellings.iter().any(Option::is_none) && self.unknown.last() != Some(&address) {
-            self.unknown.push(address.clone());
+        if spellings.iter().any(Option::is_none) && self.unknown.last() != Some(&block.address) {
+            self.unknown.push(block.address.clone());
         }
         for spelling in spellings.into_iter().flatten() {
-            let maker = Maker {
-                address: address.clone(),
-                at: at.clone(),
-                is_guess,
-                attribute: if spelling.is_by_id { Vec::new() } else { spelling.path },
-                plain_value: arguments.plain_value(),
-            };
+            let attribute = if spelling.is_by_id { Vec::new() } else { spelling.path };
+            let maker = Maker { attribute, plain_value: arguments.plain_value(), ..block.clone() };
             self.made.push((spelling.identity, Arc::new(maker)));
         }
-    }
-
-    /// Adds what the remote module of a Terragrunt unit makes of its `inputs`.
-    pub fn add_remote_root(&mut self, source: &Value, inputs: &Value, at: &Location) {
-        let Some(block_type) = source.to_text().and_then(|source| guessed_type(&source)) else {
-            return;
-        };
-        let inputs = inputs.as_fields().cloned().unwrap_or_default();
-        let arguments = Arguments::of_inputs(&block_type, inputs);
-        self.add_maker(String::new(), at.clone(), &arguments, &Place::new(), true);
     }
 }
 

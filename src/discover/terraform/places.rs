@@ -9,11 +9,14 @@ use crate::hcl::Value;
 use crate::hcl::syntax::{Block, Body, Expr};
 
 /// A provider, an environment variable that it reads, and the setting that this gives.
-const VARIABLES: [(&str, &str, &str); 4] = [
+const VARIABLES: [(&str, &str, &str); 7] = [
     ("aws", "AWS_DEFAULT_REGION", "region"),
+    ("aws", "AWS_PROFILE", "profile"),
     ("aws", "AWS_REGION", "region"),
     ("azurerm", "ARM_SUBSCRIPTION_ID", "account"),
     ("google", "GOOGLE_PROJECT", "project"),
+    ("google", "GOOGLE_REGION", "region"),
+    ("kubernetes", "KUBE_CTX", "cluster"),
 ];
 
 /// By the name that code uses for a configuration: `aws`, or `aws.west`.
@@ -21,14 +24,23 @@ const VARIABLES: [(&str, &str, &str); 4] = [
 pub struct Places(BTreeMap<String, Place>);
 
 impl Places {
-    pub fn of_environment(env: &BTreeMap<String, String>) -> Self {
+    /// `role` is the AWS role that Terragrunt assumes.
+    pub fn of_environment(env: &BTreeMap<String, String>, role: Option<&Value>) -> Self {
         let mut places = Self::default();
         for (provider, variable, setting) in VARIABLES {
             if let Some(text) = env.get(variable) {
-                places.0.insert(provider.into(), vec![(setting.into(), text.as_str().into())]);
+                places.set(provider, setting, Some(text.as_str().into()));
             }
         }
+        role_settings(role).into_iter().for_each(|(it, text)| places.set("aws", &it, text));
         places
+    }
+
+    /// A setting whose text is not known is left out.
+    fn set(&mut self, configuration: &str, setting: &str, text: Option<Arc<str>>) {
+        let place = self.0.entry(configuration.into()).or_default();
+        place.retain(|(other, _)| other != setting);
+        place.extend(text.map(|text| (setting.into(), text)));
     }
 
     pub fn with_providers_of(mut self, instance: &Instance) -> Self {
@@ -41,10 +53,8 @@ impl Places {
                     Some(alias) => format!("{}.{alias}", block.name()),
                     None => block.name().to_owned(),
                 };
-                let place = self.0.entry(name).or_default();
                 for (setting, text) in settings(block, &argument) {
-                    place.retain(|(other, _)| other != setting);
-                    place.extend(text.map(|text| (setting.into(), text)));
+                    self.set(&name, &setting, text);
                 }
             }
         }
@@ -80,36 +90,47 @@ impl Places {
     }
 }
 
-/// The settings that a `provider` block gives, each with its text if that is known.
-fn settings(
-    block: &Block,
-    argument: &dyn Fn(&Body, &str) -> Option<Value>,
-) -> Vec<(&'static str, Option<Arc<str>>)> {
-    let known = |value: &Value| value.to_text().filter(|_| !value.is_uncertain());
-    let mut found = Vec::new();
-    let mut add = |setting, name| {
-        found.extend(argument(&block.body, name).map(|value| match value.as_items() {
-            Some([only]) => (setting, known(only)),
-            _ => (setting, known(&value)),
-        }));
-    };
-    match block.name() {
+/// Settings, each with its text if that is known.
+type Settings = Vec<(String, Option<Arc<str>>)>;
+
+fn known(value: &Value) -> Option<Arc<str>> {
+    value.to_text().filter(|_| !value.is_uncertain())
+}
+
+/// The settings that a `provider` block gives.
+fn settings(block: &Block, argument: &dyn Fn(&Body, &str) -> Option<Value>) -> Settings {
+    let arguments: &[(&str, &str)] = match block.name() {
         "aws" => {
-            add("region", "region");
-            add("account", "allowed_account_ids");
+            &[("region", "region"), ("profile", "profile"), ("account", "allowed_account_ids")]
         }
-        "azurerm" => add("account", "subscription_id"),
-        "google" | "google-beta" => add("project", "project"),
-        _ => {}
+        "azurerm" => &[("account", "subscription_id")],
+        "google" | "google-beta" => &[("project", "project"), ("region", "region")],
+        "kubernetes" => &[("cluster", "config_context"), ("host", "host")],
+        _ => &[],
+    };
+    let mut found = Settings::new();
+    for (setting, name) in arguments {
+        found.extend(argument(&block.body, name).map(|value| match value.as_items() {
+            Some([only]) => ((*setting).into(), known(only)),
+            _ => ((*setting).into(), known(&value)),
+        }));
     }
     for role in block.body.blocks_of("assume_role") {
-        let arn = argument(&role.body, "role_arn").and_then(|arn| arn.to_text());
-        let account = arn.as_ref().and_then(|arn| arn.split(':').nth(4));
-        if let Some(account) = account.and_then(|account| known(&Value::text(account))) {
-            found.push(("account", Some(account)));
-        }
+        found.extend(role_settings(argument(&role.body, "role_arn").as_ref()));
+    }
+    for tags in block.body.blocks_of("default_tags").filter_map(|it| argument(&it.body, "tags")) {
+        let tags = tags.as_fields().into_iter().flatten();
+        found.extend(tags.map(|(tag, value)| (format!("tag:{tag}"), known(value))));
     }
     found
+}
+
+/// With a role, its ARN says which account it is, and the profile no longer does.
+fn role_settings(arn: Option<&Value>) -> Settings {
+    let Some(arn) = arn.and_then(Value::to_text) else { return Settings::new() };
+    let account = arn.split(':').nth(4).and_then(|account| known(&Value::text(account)));
+    let account = account.map(|account| ("account".into(), Some(account)));
+    account.into_iter().chain([("profile".into(), None)]).collect()
 }
 
 /// `aws.west`, as a reference or in quotes.

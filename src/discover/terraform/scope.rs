@@ -26,6 +26,8 @@ pub struct Root<'a> {
     pub is_tofu: bool,
     /// A `setup` program runs first, which may fetch modules.
     pub has_setup: bool,
+    /// Terragrunt's `iam_role`.
+    pub role: Option<&'a Value>,
     pub variables: &'a VariableSources,
 }
 

@@ -8,7 +8,7 @@ use crate::discover::layout::is_auto_var_file;
 use crate::discover::reading::Probe;
 use crate::hcl::syntax::Expr;
 use crate::hcl::{self, Document, EmptyScope, Fields, JsonKind, Scope, Value};
-use crate::model::{Location, RepoPath};
+use crate::model::{InputRole, Location, RepoPath};
 
 /// The values of a root module's variables, apart from their defaults.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +17,8 @@ pub struct VariableSources {
     pub given: Fields,
     /// Something unreadable may set any variable that `given` lacks.
     pub is_open: bool,
+    /// Some of `given` rest on a condition or a command, so the engine may get others.
+    pub is_unsure: bool,
     /// Those of var files that only convention ties to the unit.
     pub guessed: Fields,
 }
@@ -89,13 +91,24 @@ pub fn auto_var_files(probe: &Probe, dir: &RepoPath) -> Vec<RepoPath> {
     let files = probe.context.tree.directory(dir).into_iter().flat_map(|listing| &listing.files);
     let mut files: Vec<_> =
         files.filter(|path| is_auto_var_file(path.file_name())).cloned().collect();
-    files.sort_by_key(|path| path.file_name().contains(".auto."));
+    files.sort_by_cached_key(|path| load_order(path.file_name()));
     files
+}
+
+/// Where the engine loads an automatic var file of this name among the others. The last one wins.
+pub fn load_order(name: &str) -> (bool, String) {
+    (name.contains(".auto."), name.to_owned())
 }
 
 /// The values in the file at a real path. One that does not parse, as when encrypted, may hold any.
 pub fn read_var_file(probe: &Probe, real: &RepoPath) -> Value {
     values_in(&probe.document(real, JsonKind::Values))
+}
+
+/// As [`read_var_file`], and records the file as an input. One that is absent may hold any values.
+pub fn values_of_input(probe: &Probe, path: &RepoPath) -> Value {
+    let real = probe.file(path, InputRole::VarFile, None);
+    real.map_or(Value::Unknown, |real| read_var_file(probe, &real))
 }
 
 pub fn values_in(document: &Document) -> Value {

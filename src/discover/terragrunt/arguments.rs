@@ -4,7 +4,7 @@ use super::layer::{Layer, Section};
 use crate::discover::reading::{Place, Probe, record_paths};
 use crate::discover::terraform::{VariableSources, read_var_file};
 use crate::hcl::{Fields, Value};
-use crate::model::{InputRole, RepoPath};
+use crate::model::{InputRole, RepoPath, UNKNOWN_PART};
 
 /// The arguments that Terragrunt adds for the engine.
 #[derive(Default)]
@@ -13,6 +13,8 @@ pub struct Arguments {
     environment: Vec<Value>,
     /// Var files and `-var` flags, in order.
     variables: Vec<Value>,
+    /// See `VariableSources::is_unsure`.
+    is_unsure: bool,
     pub backend_config: Fields,
 }
 
@@ -42,9 +44,11 @@ impl Arguments {
 
     pub fn give_variables(&self, sources: &mut VariableSources) {
         self.variables.iter().for_each(|values| sources.give(values));
+        sources.is_unsure |= self.is_unsure;
     }
 
     fn add(&mut self, probe: &Probe, section: &Section, homes: &[&RepoPath]) {
+        let earlier = self.variables.len();
         let read = |path: &Value, role| {
             let places = homes.iter().flat_map(|home| probe.places(path, home, &section.at));
             let values = places.filter_map(|place| match place {
@@ -75,6 +79,8 @@ impl Arguments {
             .chain(from_environment);
         while let Some(word) = words.next() {
             let word = word.trim_start_matches('-');
+            let name = word.split('=').nth(usize::from(word.starts_with("var=")));
+            self.is_unsure |= name.is_some_and(|name| name.contains(UNKNOWN_PART));
             let (flag, value) = match word.split_once('=') {
                 Some((flag, value)) => (flag, Some(value.into())),
                 None if matches!(word, "var" | "var-file" | "backend-config") => {
@@ -87,6 +93,7 @@ impl Arguments {
                 ("var", Some((name, text))) => {
                     self.variables.push(Value::object([(name, Value::text(text))]))
                 }
+                ("var", None) => self.is_unsure = true,
                 ("var-file", _) => {
                     self.variables.extend(read(&Value::text(value), InputRole::VarFile))
                 }
@@ -104,11 +111,27 @@ impl Arguments {
         }
         let files = items("required_var_files").chain(items("optional_var_files"));
         self.variables.extend(files.filter_map(|path| read(path, InputRole::VarFile)));
-        self.environment.push(Value::object(
+        let environment = Value::object(
             environment
                 .filter_map(|(name, value)| Some((name.strip_prefix("TF_VAR_")?, value.clone()))),
-        ));
+        );
+        let gives_values =
+            self.variables.len() > earlier || environment.children().next().is_some();
+        self.is_unsure |= section.get("env_vars").is_some_and(Value::is_uncertain)
+            || (gives_values && !applies_as_it_is(section));
+        self.environment.push(environment);
     }
+}
+
+/// Whether a plan surely gets all the arguments of an `extra_arguments` block.
+fn applies_as_it_is(section: &Section) -> bool {
+    let is_choice = |value: &Value| value.alternatives().len() > 1;
+    let commands = section.get("commands").and_then(Value::as_items).unwrap_or_default();
+    let mut names =
+        section.get("env_vars").and_then(Value::as_fields).into_iter().flat_map(Fields::keys);
+    commands.contains(&Value::text("plan"))
+        && !section.fields.values().any(|it| is_choice(it) || it.children().any(is_choice))
+        && !names.any(|name| name.starts_with("TF_CLI_ARGS_"))
 }
 
 /// Whether a hook runs `workspace select`, or `extra_arguments` sets `TF_WORKSPACE`.

@@ -40,8 +40,8 @@ pub fn generated_files(probe: &Probe, layer: &Layer) -> Vec<ModuleFile> {
     generated
 }
 
-/// The values of the generated var files that the engine loads by itself.
-pub fn generated_values(layer: &Layer) -> Vec<Value> {
+/// The names and values of the generated var files that the engine loads by itself.
+pub fn generated_values(layer: &Layer) -> Vec<(&str, Value)> {
     let values =
         files(layer).filter(|(_, name, _)| is_auto_var_file(name)).map(|(_, name, texts)| {
             let known = |text: &Value| {
@@ -51,7 +51,7 @@ pub fn generated_values(layer: &Layer) -> Vec<Value> {
                     JsonKind::Values,
                 )))
             };
-            Value::one_of(texts.iter().map(|text| known(text).unwrap_or(Value::Unknown)))
+            (name, Value::one_of(texts.iter().map(|text| known(text).unwrap_or(Value::Unknown))))
         });
     values.collect()
 }

@@ -1,5 +1,6 @@
 //! From a unit's merged configuration to its code, variables, state and lock.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::arguments::{Arguments, chooses_workspace, record_extra_dependencies};
@@ -15,8 +16,8 @@ use crate::discover::layout::{LOCK_FILE, TERRAGRUNT_FILES};
 use crate::discover::reading::{CHECKOUT, Probe, record_paths};
 use crate::discover::state::Backend;
 use crate::discover::terraform::{
-    Module, OutputUse, UseKind, VariableSources, auto_var_files, load_module, missing_module,
-    module_dirs, read_var_file,
+    Module, OutputUse, UseKind, VariableSources, auto_var_files, find_remote_root, load_module,
+    load_order, missing_module, module_dirs, read_var_file, values_of_input,
 };
 use crate::hcl::syntax::Expr;
 use crate::hcl::{JsonKind, Value};
@@ -93,6 +94,7 @@ pub fn examine(probe: &Probe, candidate: &mut Candidate, from_stack: Option<&Gen
         candidate.unit.declared_at = Location::new(&path, 1);
     }
     candidate.included.clone_from(&layer.included);
+    candidate.role = layer.attributes.get("iam_role").cloned();
     candidate.dependencies = dependencies(probe, &layer, &dir);
     exclusion::note_own(candidate, &layer, !session.features.borrow().is_empty());
     let engine = programs::note_binary(probe, &layer, &mut candidate.unit);
@@ -143,12 +145,7 @@ pub fn examine(probe: &Probe, candidate: &mut Candidate, from_stack: Option<&Gen
         variables.give_environment(&candidate.unit.env, &module);
         variables.is_open |= layer.is_incomplete;
         arguments.give_environment(&mut variables);
-        candidate.give_var_files(
-            probe,
-            &mut variables,
-            [auto_var_files(probe, root), auto_var_files(probe, &real_dir)].concat(),
-        );
-        generated_values(&layer).iter().for_each(|values| variables.give(values));
+        automatic_values(probe, &layer, [root, &real_dir]).for_each(|it| variables.give(&it));
         arguments.give_variables(&mut variables);
         candidate.choose_engine(probe, engine, &module);
         let declared = candidate.absorb(probe, (root, &real_dir), &module, variables);
@@ -168,9 +165,31 @@ pub fn examine(probe: &Probe, candidate: &mut Candidate, from_stack: Option<&Gen
         record_paths(probe, inputs, "inputs", &[&dir], at);
         let source = terraform.and_then(|section| section.get("source"));
         if let Some(source) = source.filter(|_| may_be_remote && candidate.sourced.is_empty()) {
-            candidate.names.add_remote_root(source, inputs, at);
+            let module = own.overlaid(&generated);
+            let root = candidate.root(&candidate.roots[0], &module);
+            let remote = find_remote_root(probe, &root, source, (inputs, at));
+            candidate.names.made.extend(remote.made);
+            candidate.names.unknown.extend(remote.unknown);
         }
     }
+}
+
+/// The values of the var files that the engine loads by itself, in its order. A file of the unit
+/// replaces the module's of that name. A generated one may, by its `if_exists`.
+fn automatic_values(
+    probe: &Probe,
+    layer: &Layer,
+    module_and_unit: [&RepoPath; 2],
+) -> impl Iterator<Item = Value> {
+    let mut files = BTreeMap::new();
+    for path in module_and_unit.into_iter().flat_map(|dir| auto_var_files(probe, dir)) {
+        files.insert(load_order(path.file_name()), values_of_input(probe, &path));
+    }
+    for (name, values) in generated_values(layer) {
+        let written = files.remove(&load_order(name));
+        files.insert(load_order(name), Value::one_of(written.into_iter().chain([values])));
+    }
+    files.into_values()
 }
 
 /// To read a unit's outputs, Terragrunt runs the whole unit unless it has `remote_state`, and that

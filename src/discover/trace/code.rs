@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::grammar::odd_arguments;
 use crate::discover::reading::Probe;
 use crate::discover::terraform::{Module, ModuleFile, address_of};
 use crate::hcl::syntax::Block;
@@ -14,8 +15,8 @@ pub struct Code {
     pub documents: Vec<Arc<Document>>,
     /// The position of each block's file, and its own within that. Override files come last.
     pub blocks: BTreeMap<String, Vec<(usize, usize)>>,
-    /// What is declared twice outside override files, which the engine refuses.
-    pub repeated: Vec<String>,
+    /// What the engine may refuse: odd arguments, and names declared twice outside override files.
+    pub faults: Vec<String>,
 }
 
 impl Code {
@@ -44,8 +45,9 @@ impl Code {
         }
         declared.sort();
         let twice = declared.windows(2).filter(|pair| pair[0] == pair[1]);
-        let repeated = twice.map(|pair| pair[0].clone()).collect();
-        Self { module, documents, blocks, repeated }
+        let odd = documents.iter().flat_map(|it| &it.body.blocks).flat_map(odd_arguments);
+        let faults = twice.map(|pair| pair[0].clone()).chain(odd).collect();
+        Self { module, documents, blocks, faults }
     }
 
     /// The blocks at `address`, each with its file.

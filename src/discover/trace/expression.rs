@@ -22,7 +22,7 @@ pub trait Scope {
 }
 
 pub fn trace(expr: &Expr, scope: &dyn Scope) -> Term {
-    Evaluator { scope, bindings: Vec::new() }.eval(expr)
+    Evaluator { scope, bindings: Vec::new(), unsure: None }.eval(expr)
 }
 
 /// A body's arguments in any order, and its blocks in theirs, less those that `is_kept` refuses.
@@ -70,21 +70,49 @@ pub fn as_written(expr: &Expr, scope: &dyn Scope) -> Term {
 struct Evaluator<'a> {
     scope: &'a dyn Scope,
     bindings: Vec<(Name, Term)>,
+    /// Within an argument of `try` or `can`: its parts that may fail.
+    unsure: Option<Vec<Term>>,
 }
 
 impl Evaluator<'_> {
     fn eval(&mut self, expr: &Expr) -> Term {
         let budget = self.scope.tracer().probe.budget;
         // A trace that runs out of budget is thrown away.
-        budget.nested(|| Ok(self.eval_within_budget(expr))).unwrap_or_else(|_| Term::null())
+        let term =
+            budget.nested(|| Ok(self.eval_within_budget(expr))).unwrap_or_else(|_| Term::null());
+        if let Some(unsure) = &mut self.unsure
+            && term.value().is_none()
+            && !term.is_collection()
+        {
+            unsure.push(term.clone());
+        }
+        term
     }
 
     fn eval_all(&mut self, exprs: &[Expr]) -> Vec<Term> {
         exprs.iter().map(|expr| self.eval(expr)).collect()
     }
 
+    /// The term of an expression whose failure goes no further, and its parts that may fail.
+    fn caught(&mut self, expr: &Expr) -> (Term, Vec<Term>) {
+        let outer = self.unsure.replace(Vec::new());
+        let term = self.scope.tracer().guarding(true, || self.eval(expr));
+        (term, std::mem::replace(&mut self.unsure, outer).unwrap_or_default())
+    }
+
+    /// A branch that is not taken.
     fn guarded(&mut self, expr: &Expr) -> Term {
-        self.scope.tracer().guarding(true, || self.eval(expr))
+        self.caught(expr).0
+    }
+
+    /// An argument of `try` or `can`. `{ a = x.y, b = 1 }.b` fails with `x.y`, so that counts too.
+    fn attempt(&mut self, expr: &Expr) -> Term {
+        let (term, mut unsure) = self.caught(expr);
+        unsure.retain(|part| part.digest() != term.digest());
+        if term.is_invalid() || unsure.is_empty() {
+            return term;
+        }
+        Term::opaque("attempt", unsure.iter().chain([&term]))
     }
 
     fn eval_within_budget(&mut self, expr: &Expr) -> Term {
@@ -203,15 +231,18 @@ impl Evaluator<'_> {
             None => return Term::opaque("if", [&condition, &self.eval(yes), &self.eval(no)]),
         };
         // The engine converts the result to a type that fits both branches.
+        let is_text = taken.as_str().is_some() && !other.is_collection();
         let keeps_type = taken.has_shape_of(&other)
-            || other.digest() == Term::null().digest()
-            || (taken.as_str().is_some() && !other.is_collection());
-        if keeps_type {
+            || other.is_invalid()
+            || other.digest() == Term::null().digest();
+        if keeps_type || (is_text && other.value().is_some()) {
             return taken;
         }
         let unified = Term::opaque("unified", [&taken, &other.shape()]);
         match taken.value() {
             Some(Value::Null) => unified.with_value(Value::Null),
+            // The result is sensitive if the other branch is.
+            Some(text) if is_text => unified.approximate().with_value(text.clone()),
             _ => unified,
         }
     }
@@ -224,7 +255,7 @@ impl Evaluator<'_> {
             ("try", args) if !call.expands => {
                 let mut possible = Vec::new();
                 for arg in args {
-                    let term = self.guarded(arg);
+                    let term = self.attempt(arg);
                     let is_last = is_sure(arg, &term);
                     possible.extend(Some(term).filter(|term| !term.is_invalid()));
                     if is_last {
@@ -237,7 +268,7 @@ impl Evaluator<'_> {
                     _ => Term::opaque("try", &possible),
                 }
             }
-            ("can", [arg]) => match self.guarded(arg) {
+            ("can", [arg]) => match self.attempt(arg) {
                 term if term.is_invalid() => Term::flag(false),
                 term if is_sure(arg, &term) => Term::flag(true),
                 term => Term::opaque("can", [&term]),

@@ -2,7 +2,6 @@
 
 use super::term::{Form, Term};
 use super::tracer::Tracer;
-use super::types;
 use crate::discover::reading::{Place, locate};
 use crate::hcl::{self, Fault, Value};
 use crate::model::RepoPath;
@@ -46,9 +45,7 @@ pub fn call(tracer: &Tracer, name: &str, args: &[Term]) -> Term {
         ("length", [collection]) if collection.is_collection() => {
             Some(Term::number(collection.size() as f64))
         }
-        ("tomap", [map]) => {
-            types::unified(map, &Term::text(name)).filter(|_| map.fields().is_some())
-        }
+        ("tomap", [map]) => map.unified(&Term::text(name)).filter(|_| map.fields().is_some()),
         ("yamldecode" | "jsondecode", [text]) => decode(tracer, name, text),
         _ => None,
     };

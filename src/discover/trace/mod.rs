@@ -6,6 +6,7 @@
 mod code;
 mod expression;
 mod functions;
+mod grammar;
 mod term;
 mod terraform;
 mod terragrunt;
@@ -28,9 +29,8 @@ use crate::tree::Tree;
 use term::Digest;
 pub use tracer::Program;
 use tracer::Trace;
+pub use unit::ChangedFiles;
 use unit::Tracing;
-
-const TERRAGRUNT_SETTINGS: &str = "its Terragrunt settings";
 
 /// One end of a change.
 #[derive(Clone, Copy)]
@@ -38,16 +38,6 @@ pub struct Side<'a> {
     pub tree: &'a Tree,
     pub config: &'a Config,
     pub discovery: &'a Discovery,
-}
-
-/// The changed files among a unit's inputs.
-#[derive(Default)]
-pub struct ChangedFiles<'a> {
-    /// Those that a function may read.
-    pub read: Vec<&'a RepoPath>,
-    /// Those that a provider or a program may be given by their path.
-    pub packed: Vec<&'a RepoPath>,
-    pub var_files: Vec<&'a RepoPath>,
 }
 
 /// How the two traces of a unit differ.

@@ -36,7 +36,8 @@ struct Node {
     value: Option<Value>,
     /// It is a map or a list, whose elements have one type.
     is_typed: bool,
-    /// Its value rests on `path.module` or the like, which the engines spell in their own way.
+    /// Its value is not the whole truth: `path.module` has several spellings, and a text may be
+    /// marked as sensitive.
     is_approximate: bool,
     /// The labels of the `data` and `dependency` blocks that it draws on.
     sources: Option<Arc<BTreeSet<Name>>>,
@@ -183,6 +184,20 @@ impl Term {
         })
     }
 
+    /// This collection with its elements brought to one type; `None` if the engine may find none.
+    pub fn unified(&self, kind: &Self) -> Option<Self> {
+        let items: Vec<_> = match self.form() {
+            Form::Object(fields) => fields.values().collect(),
+            Form::List(items) => items.iter().collect(),
+            _ => return None,
+        };
+        if items.windows(2).all(|pair| pair[0].has_shape_of(pair[1])) {
+            return Some(self.clone().typed(kind));
+        }
+        let are_flat = !items.iter().any(|item| item.is_collection());
+        are_flat.then(|| Self::opaque("unified", [self, kind]))
+    }
+
     /// This result with its value. A string, number or bool then no longer says how it was made.
     pub fn known_as(self, value: Value) -> Self {
         match value {
@@ -296,7 +311,7 @@ impl Term {
                 item.map(|item| unknown().known_as(item.clone()))
             }
         };
-        found.unwrap_or_else(|| Self::invalid(key))
+        found.unwrap_or_else(|| Self::invalid(&unknown()))
     }
 
     /// The keys and values that `for` visits, if they are known.

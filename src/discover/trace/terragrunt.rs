@@ -30,8 +30,9 @@ pub struct Configuration {
 impl Configuration {
     /// What `read_terragrunt_config` or an exposed include gives.
     fn as_term(&self) -> Term {
-        let known =
-            [("locals".into(), self.locals.clone()), ("inputs".into(), self.inputs.clone())];
+        // A stack file gives its locals as `local`.
+        let known = [("local", &self.locals), ("locals", &self.locals), ("inputs", &self.inputs)];
+        let known = known.map(|(name, term)| (name.into(), term.clone()));
         Term::merged(vec![self.settings.clone(), Term::object(known.into())], false)
     }
 }
@@ -153,12 +154,11 @@ impl FileScope<'_> {
                     let path = path.trim_start_matches("./");
                     let is_seen = is_code(path) && !path.contains('/');
                     is_traced_as_code = is_seen && text("contents").is_some();
-                    // Code that was not traced may refer to any input.
                     if is_code(path.rsplit('/').next().unwrap_or(path)) && !is_seen {
-                        tracer.note_program(Program::Hook);
+                        tracer.note_program(Program::Generated);
                     }
                 }
-                None => tracer.note_program(Program::Hook),
+                None => tracer.note_program(Program::Generated),
             }
         }
         let is_traced_as_code = is_traced_as_code && self.session.sees_code;

@@ -10,11 +10,13 @@ use super::term::{Digest, Term};
 use crate::discover::reading::{Cache, Probe};
 use crate::model::RepoPath;
 
-/// A program that the unit starts, and that no trace can look into.
+/// A program that the unit runs, and that no trace can look into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Program {
     /// `run_cmd`, `external`, `local-exec` or `setup`. It may read any input, but hardly the code.
     Command,
+    /// Generated code that is not known, which may refer to any input.
+    Generated,
     /// A Terragrunt hook, which may be a linter.
     Hook,
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::expression::{Scope, as_written, trace};
-use super::term::{Form, Term};
+use super::term::Term;
 use crate::hcl::syntax::{Call, Expr};
 use crate::hcl::{self, Value};
 
@@ -24,7 +24,7 @@ pub fn convert(term: &Term, kind: &Expr, scope: &dyn Scope) -> Term {
     converted.unwrap_or_else(|| tracer.doubt(whole()))
 }
 
-fn is_any(kind: &Expr) -> bool {
+pub fn is_any(kind: &Expr) -> bool {
     matches!(kind, Expr::Reference(name) if name.root == "any")
 }
 
@@ -83,7 +83,7 @@ fn collection(term: &Term, call: &Call, kind: &Expr, scope: &dyn Scope) -> Optio
     if call.name == "set" {
         return Some(set(&converted, &written, scope));
     }
-    if inner.any(&is_any) { unified(&converted, &written) } else { Some(converted.typed(&written)) }
+    if inner.any(&is_any) { converted.unified(&written) } else { Some(converted.typed(&written)) }
 }
 
 fn set(items: &Term, kind: &Term, scope: &dyn Scope) -> Term {
@@ -96,18 +96,4 @@ fn set(items: &Term, kind: &Term, scope: &dyn Scope) -> Term {
         Some(sorted) => set.with_value(sorted),
         None => set,
     }
-}
-
-/// A collection whose elements the engine brings to one type; `None` if it may find none.
-pub fn unified(collection: &Term, kind: &Term) -> Option<Term> {
-    let items: Vec<_> = match collection.form() {
-        Form::Object(fields) => fields.values().collect(),
-        Form::List(items) => items.iter().collect(),
-        _ => return None,
-    };
-    if items.windows(2).all(|pair| pair[0].has_shape_of(pair[1])) {
-        return Some(collection.clone().typed(kind));
-    }
-    let are_flat = !items.iter().any(|item| item.is_collection());
-    are_flat.then(|| Term::opaque("unified", [collection, kind]))
 }

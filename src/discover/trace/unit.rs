@@ -8,15 +8,25 @@ use super::term::{Digest, Form, Term};
 use super::terraform::{Root, SharedCall, trace_root};
 use super::terragrunt::{Configuration, Session};
 use super::tracer::{Program, Trace, Tracer};
-use super::{ChangedFiles, TERRAGRUNT_SETTINGS};
+use super::types::is_any;
 use crate::discover::candidate::{Candidate, RootCall};
 use crate::discover::layout::is_var_file;
 use crate::discover::reading::{Cache, Probe, TreeContext};
 use crate::discover::terraform::{load_module, read_var_file};
 use crate::discover::terragrunt::AUTOINCLUDE_FILE;
 use crate::hcl::syntax::Block;
-use crate::hcl::{Budget, Fields, Value};
-use crate::model::{Engine, RepoPath, Wrapper};
+use crate::hcl::{Budget, Fields, JsonKind, Value};
+use crate::model::{Engine, RepoPath, UNKNOWN_PART, Wrapper};
+
+/// The changed files among a unit's inputs.
+#[derive(Default)]
+pub struct ChangedFiles<'a> {
+    /// Those that a function may read.
+    pub read: Vec<&'a RepoPath>,
+    /// Those that a provider or a program may be given by their path.
+    pub packed: Vec<&'a RepoPath>,
+    pub var_files: Vec<&'a RepoPath>,
+}
 
 /// One tree, and what the traces of its units share.
 pub struct Tracing<'a> {
@@ -66,7 +76,10 @@ impl Tracing<'_> {
             };
             self.trace_call(&variables);
         }
-        (!budget.is_exhausted()).then(|| tracer.trace.into_inner())
+        let trace = tracer.trace.into_inner();
+        // Terraform would load other files in the place of OpenTofu's.
+        let rests_on_engine = trace.code.iter().any(|path| path.file_name().contains(".tofu"));
+        (!budget.is_exhausted() && (unit.engine.is_some() || !rests_on_engine)).then_some(trace)
     }
 
     fn trace_call(&self, variables: &Variables) {
@@ -82,6 +95,9 @@ impl Tracing<'_> {
         let as_written =
             module.files.iter().any(|file| is_generated(&file.name)).then(|| module.clone());
         let texts = call.generated.iter().filter_map(|file| file.generated_text.as_deref());
+        if texts.clone().any(has_unknown_code) {
+            tracer.note_program(Program::Generated);
+        }
         let texts: Vec<_> = texts.map(Term::text).collect();
         let root = Root {
             tracer,
@@ -115,7 +131,22 @@ impl Tracing<'_> {
 fn is_followed(probe: &Probe, candidate: &Candidate, path: &RepoPath) -> bool {
     let mut of_projects = candidate.variant.projects.iter().flat_map(|it| &it.var_files);
     let is_unpassed = of_projects.any(|it| it == path) && !candidate.unit.var_files.contains(path);
-    !is_unpassed && is_var_file(path.as_str()) && is_exact(&read_var_file(probe, path))
+    let is_unsure = candidate.roots.iter().any(|call| call.variables.is_unsure);
+    if is_unpassed || is_unsure || !is_var_file(path.as_str()) {
+        return false;
+    }
+    let values = read_var_file(probe, path);
+    // The engine refuses a name that comes twice.
+    let written = probe.document(path, JsonKind::Values).body.attributes.len();
+    is_exact(&values) && values.children().count() == written
+}
+
+/// Whether an unknown part of a generated text stands for code, and not just for part of a string.
+fn has_unknown_code(text: &str) -> bool {
+    text.match_indices(UNKNOWN_PART).any(|(at, _)| {
+        let before = text[..at].rsplit('\n').next().unwrap_or_default();
+        before.matches('"').count().is_multiple_of(2) || before.rfind("${") > before.rfind('}')
+    })
 }
 
 fn is_exact(value: &Value) -> bool {
@@ -130,7 +161,7 @@ fn configure(tracer: &Tracer, candidate: &Candidate) -> Option<Configuration> {
     let sees_code = unit.module.is_some();
     let session = Session { tracer, unit_dir: &unit.dir, dir: &unit.dir, sees_code, depth: 0 };
     let configuration = session.trace(&unit.declared_at.path, false)?;
-    tracer.add_effect(TERRAGRUNT_SETTINGS.into(), configuration.settings.clone());
+    tracer.add_effect("its Terragrunt settings".into(), configuration.settings.clone());
     let mut layers = vec![&configuration.inputs];
     while let Some(layer) = layers.pop() {
         if let Form::Layers { layers: inner, .. } = layer.form() {
@@ -162,12 +193,12 @@ impl Variables<'_> {
         let input = self.configuration.map(|it| it.inputs.at(&Term::text(name)));
         let input = input.filter(|input| !input.is_invalid());
         let exact = given.as_ref().and_then(Term::value).filter(|value| **value != Value::Null);
-        // Terragrunt passes a text, which only a type makes anything else.
+        // Terragrunt passes a text. With no type it stays one, and with `any` it is parsed as HCL.
+        let kind = block.body.attribute("type").map(|kind| &kind.value);
         let arrives_as_it_is = |value: &Value| {
-            input.as_ref().is_none_or(|input| input.value() == Some(value))
-                && (input.is_none()
-                    || value.as_str().is_some()
-                    || block.body.attribute("type").is_some())
+            let keeps_type =
+                if value.as_str().is_some() { !kind.is_some_and(is_any) } else { kind.is_some() };
+            input.as_ref().is_none_or(|input| input.value() == Some(value) && keeps_type)
         };
         if let Some(given) = given.as_ref().filter(|_| exact.is_some_and(arrives_as_it_is))
             && guessed.is_none()
@@ -180,7 +211,9 @@ impl Variables<'_> {
             self.configuration.filter(|_| from_dependency).map(|it| &it.dependencies);
         let is_from_unknown_file =
             input.is_none() && sources.given.get(name).is_some_and(|it| !is_exact(it));
+        let is_parsed = Term::flag(kind.is_some());
         let parts = [
+            Some(&is_parsed),
             given.as_ref(),
             guessed.as_ref(),
             input.as_ref(),
@@ -199,6 +232,7 @@ impl Variables<'_> {
     fn may_be_overridden(&self) -> bool {
         let (unit, config) = (&self.candidate.unit, self.tracer.probe.context.config);
         self.call.variables.is_open
+            || self.call.variables.is_unsure
             || self.candidate.variant.has_unseen_settings()
             || config.plan.args.iter().any(|arg| arg.starts_with("-var"))
             || unit.env.keys().any(|name| name.starts_with("TF_CLI_ARGS"))

@@ -167,6 +167,10 @@ fn an_edit_selects_the_units_that_it_can_reach() {
         ("settings/main.tf", "size = 1", "size = \"x\"", web),
         ("settings/main.tf", "unused = 1", "unused = local.absent", web),
         ("settings/main.tf", "unused = 1", "unused = lowr(\"x\")", web),
+        ("settings/main.tf", "unused = 1", "unused = path.modul", web),
+        ("settings/tier/main.tf", "\"loose\" {", "\"loose\" {\n  defualt = {}", web),
+        ("settings/tier/main.tf", "\"Too large.\"", "local.absent", web),
+        ("common.tfvars", "common =", "spare = 1\nspare = 2\ncommon =", web),
         ("settings/main.tf", "source   = \"./tier\"", "source = \"./tier\"\nodd = 1", web),
         (
             "settings/tier/main.tf",
@@ -204,6 +208,8 @@ fn what_cannot_be_seen_into_keeps_its_unit() {
     let hashed_by_key = "resource \"terraform_data\" \"x\" {\n  for_each = toset([\"versions\"])\n  input = filemd5(\"../${each.key}.yaml\")\n}\n";
     let provisioned = "resource \"terraform_data\" \"x\" {\n  provisioner \"local-exec\" { command = \"env\" }\n}\n";
     let packed = "data \"local_file\" \"x\" { filename = \"../versions.yaml\" }\n";
+    let logs_in = "provider \"kubernetes\" {\n  exec {\n    command = \"token\"\n  }\n}\n";
+    let generated = "generate \"more\" {\n  path = \"more.tf\"\n  if_exists = \"overwrite\"\n  contents = get_env(\"MORE\")\n}\n";
     let sandbox = repository();
     for (path, text, cause) in [
         ("tg/db/terragrunt.hcl", hook, "a program that it runs may read"),
@@ -212,6 +218,8 @@ fn what_cannot_be_seen_into_keeps_its_unit() {
         ("tg/db/main.tf", hashed, "the change reaches output.hash"),
         ("tg/db/main.tf", hashed_by_key, "the change reaches terraform_data.x"),
         ("tg/db/main.tf", provisioned, "a program that it runs may read"),
+        ("tg/db/main.tf", logs_in, "a program that it runs may read"),
+        ("tg/db/terragrunt.hcl", generated, "the code that it generates is not known"),
         ("tg/db/main.tf", packed, "counts as a whole"),
     ] {
         sandbox.commit(&[(path, &(sandbox.read(path) + text))]);
@@ -220,6 +228,53 @@ fn what_cannot_be_seen_into_keeps_its_unit() {
         ran.says("tg/db is affected").says(cause);
         sandbox.git(&["reset", "--hard", "HEAD^"]);
     }
+}
+
+#[test]
+fn an_edit_that_changes_a_plan_in_a_roundabout_way_is_seen() {
+    let sandbox = repository();
+    let secret = "variable \"secret\" {\n  default = \"s\"\n  sensitive = true\n}\n";
+    let object = "resource \"terraform_data\" \"it\" {}\n";
+    for (before, after) in [
+        // The other branch makes the result sensitive.
+        (
+            "output \"x\" { value = true ? \"a\" : \"b\" }",
+            "output \"x\" { value = true ? \"a\" : var.secret }",
+        ),
+        // A part that is not used makes the whole argument fail.
+        (
+            "output \"x\" { value = try({ a = var.secret, b = 1 }.b, 2) }",
+            "output \"x\" { value = try({ a = var.secret.absent, b = 1 }.b, 2) }",
+        ),
+        (
+            "locals { unused = terraform_data.it.id }",
+            "locals { unused = terraform_data.it.absent }",
+        ),
+        (
+            "moved {\n  from = module.old[0]\n  to = module.new\n}",
+            "moved {\n  from = module.old[1]\n  to = module.new\n}",
+        ),
+    ] {
+        let call = "module \"m\" {\n  source = \"../../m\"\n}\noutput \"m\" { value = module.m }\n";
+        sandbox
+            .commit(&[("m/main.tf", &format!("{secret}{object}{before}\n")), ("tg/db/m.tf", call)]);
+        edit(&sandbox, "m/main.tf", before, after);
+        assert_eq!(ids(&affected(&sandbox)["units"]), ["tg/db"], "{after}");
+        sandbox.git(&["reset", "--hard", "HEAD^"]);
+    }
+}
+
+#[test]
+fn a_program_may_be_kept_among_the_tests() {
+    let sandbox = repository();
+    sandbox.commit(&[("settings/tests/check.sh", "true\n")]);
+    edit(&sandbox, "settings/tests/check.sh", "true", "false");
+    assert_eq!(affected(&sandbox)["units"], serde_json::json!([]));
+
+    let runs = "data \"external\" \"x\" { program = [\"make\", \"check\"] }\n";
+    sandbox.commit(&[("settings/check.tf", runs)]);
+    edit(&sandbox, "settings/tests/check.sh", "false", "true");
+    assert_eq!(ids(&affected(&sandbox)["units"]), ["web:live", "web:qa"]);
 }
 
 #[test]

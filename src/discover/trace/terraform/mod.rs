@@ -9,7 +9,8 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use super::code::Code;
-use super::expression::{trace, trace_body};
+use super::expression::{as_written, trace, trace_body};
+use super::grammar::{META, misfits, runs_program};
 use super::term::{Digest, Term};
 use super::tracer::{Memo, Program, Tracer};
 use super::types::convert;
@@ -18,11 +19,7 @@ use crate::discover::terraform::{Declared, load_module, local_dir, names_paths, 
 use crate::hcl::Value;
 use crate::hcl::syntax::{Block, Step};
 use crate::model::RepoPath;
-use scope::FileScope;
 pub use shared::SharedCall;
-
-/// The arguments of a module call that are no variables.
-const META: [&str; 6] = ["count", "depends_on", "for_each", "providers", "source", "version"];
 
 /// A root module, and what it is run with.
 pub struct Root<'a> {
@@ -79,10 +76,6 @@ impl<'a> Frame<'a> {
         })
     }
 
-    fn scope<'s>(&'s self, file: &'s RepoPath) -> FileScope<'s, 'a> {
-        FileScope { frame: self, file }
-    }
-
     fn is_root(&self) -> bool {
         self.prefix.is_empty()
     }
@@ -120,19 +113,8 @@ impl<'a> Frame<'a> {
 
     /// Notes what the engine would refuse before it evaluates anything.
     fn check_declarations(&self) {
-        let variables = &self.code.module.variables;
-        let mut faults = self.code.repeated.clone();
-        if let Some((_, call)) = self.caller() {
-            let given = call.item.body.attributes.iter().map(|argument| &argument.name);
-            let extra =
-                given.filter(|it| !META.contains(&it.as_str()) && !variables.contains_key(*it));
-            faults.extend(
-                extra
-                    .chain(call.item.body.blocks.iter().map(|it| &it.kind))
-                    .map(|it| it.to_string()),
-            );
-        }
-        for fault in faults {
+        let call = self.caller().map(|(_, call)| &*call.item);
+        for fault in self.code.faults.iter().cloned().chain(misfits(&self.code.module, call)) {
             self.root.tracer.undeclared(&format!("{}{fault}", self.prefix));
         }
     }
@@ -195,6 +177,9 @@ impl<'a> Frame<'a> {
                     check.body.attribute("condition").map(|it| trace(&it.value, &scope));
                 if condition.is_none_or(|it| it.value() != Some(&Value::Bool(true))) {
                     add(trace_body(&check.body, &scope, &|_| true));
+                } else {
+                    // The engine evaluates the message even so.
+                    trace_body(&check.body, &scope, &|name| name != "condition");
                 }
             }
         }
@@ -238,6 +223,18 @@ impl<'a> Frame<'a> {
         Term::opaque(address, &bodies.collect::<Vec<_>>())
     }
 
+    /// What `moved`, `removed` and `import` blocks name. Those are addresses, and no values.
+    fn addresses(&self, address: &str) -> Vec<Term> {
+        if !matches!(address, "moved" | "removed" | "import") {
+            return Vec::new();
+        }
+        let written = self.code.at(address).flat_map(|(file, block)| {
+            let ends = ["from", "to"].into_iter().filter_map(|name| block.body.attribute(name));
+            ends.map(|end| as_written(&end.value, &self.scope(&file.path)))
+        });
+        written.collect()
+    }
+
     /// A block that the engine acts on, with all that it refers to.
     fn block(&self, address: &str) -> Term {
         let tracer = self.root.tracer;
@@ -252,7 +249,8 @@ impl<'a> Frame<'a> {
             let is_kept = |name: &str| first.kind != "output" || name != "description";
             let own = [Term::text(&self.prefix), self.context(), self.bodies(address, &is_kept)];
             let packed = tracer.any_packed.as_ref().filter(|_| blocks().any(names_paths));
-            let term = Term::opaque("instance", own.iter().chain(packed));
+            let addresses = self.addresses(address);
+            let term = Term::opaque("instance", own.iter().chain(&addresses).chain(packed));
             if first.kind == "data" { term.drawing_on(first.name()) } else { term }
         })
     }
@@ -307,7 +305,7 @@ impl<'a> Frame<'a> {
     fn output(&self, name: &str) -> Term {
         let (tracer, address) = (self.root.tracer, format!("output.{name}"));
         let Some(output) = self.code.module.outputs.get(name) else {
-            return tracer.doubt(Term::invalid(&Term::text(&address)));
+            return tracer.doubt(Term::invalid(&Term::text(&format!("{}{address}", self.prefix))));
         };
         self.memo.get(tracer, &address, || {
             let (body, scope) = (&output.item.body, self.scope(&output.path));
@@ -319,13 +317,12 @@ impl<'a> Frame<'a> {
         })
     }
 
-    /// `steps` are those after `module.NAME`. Returns how many of them the term covers.
-    fn module(&self, name: &str, steps: &[Step]) -> (Term, usize) {
-        let Some(child) = self.child(name) else {
-            return (self.block(&format!("module.{name}")), 0);
-        };
+    /// `steps` are those after `module.NAME`. Returns how many of them the term covers; `None` for
+    /// a module that is not local.
+    fn module(&self, name: &str, steps: &[Step]) -> Option<(Term, usize)> {
+        let child = self.child(name)?;
         if let Some(shared) = self.shared(name) {
-            return (shared.outputs.clone(), 0);
+            return Some((shared.outputs.clone(), 0));
         }
         let all = || child.outputs();
         let field = |position: usize| steps.get(position).and_then(Step::as_field);
@@ -333,16 +330,8 @@ impl<'a> Frame<'a> {
             // The steps stay in the term, so only the output that they name need be in it.
             let named = field(1).filter(|_| !matches!(steps[0], Step::FieldSplat));
             let outputs = named.map_or_else(all, |output| child.output(output));
-            return (Term::opaque("instances", [&child.context(), &outputs]), 0);
+            return Some((Term::opaque("instances", [&child.context(), &outputs]), 0));
         }
-        field(0).map_or_else(|| (all(), 0), |output| (child.output(output), 1))
+        Some(field(0).map_or_else(|| (all(), 0), |output| (child.output(output), 1)))
     }
-}
-
-fn runs_program(block: &Block) -> bool {
-    let first_label = |block: &Block| block.labels.first().cloned().unwrap_or_default();
-    let is_script = matches!(first_label(block).as_str(), "external" | "shell_script");
-    (is_script && matches!(block.kind.as_str(), "data" | "resource"))
-        || block.body.attribute("provisioner").is_some()
-        || block.body.blocks_of("provisioner").any(|it| first_label(it) == "local-exec")
 }

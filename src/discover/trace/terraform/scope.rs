@@ -11,8 +11,25 @@ use crate::hcl::syntax::Reference;
 use crate::model::RepoPath;
 
 pub(super) struct FileScope<'s, 'a> {
-    pub frame: &'s Frame<'a>,
-    pub file: &'s RepoPath,
+    frame: &'s Frame<'a>,
+    file: &'s RepoPath,
+}
+
+impl<'a> Frame<'a> {
+    pub(super) fn scope<'s>(&'s self, file: &'s RepoPath) -> FileScope<'s, 'a> {
+        FileScope { frame: self, file }
+    }
+}
+
+impl FileScope<'_, '_> {
+    /// The term of the block at `address`. Only its provider knows whether it has the attributes
+    /// that `reference` names.
+    fn object(&self, address: &str, reference: &Reference) -> Term {
+        let steps = reference.steps.iter().map(|step| step.as_field().unwrap_or("[]"));
+        let written = [&self.frame.prefix, address].into_iter().chain(steps).collect::<Vec<_>>();
+        self.tracer().doubt(Term::atom("attribute", written.join(".")));
+        self.frame.block(address)
+    }
 }
 
 impl Scope for FileScope<'_, '_> {
@@ -37,23 +54,25 @@ impl Scope for FileScope<'_, '_> {
             ("local", Some(name)) => frame.local(name),
             ("var", Some(name)) => frame.variable(name),
             ("path", Some("module")) => path("module", &frame.dir),
-            ("path", Some(name)) => path(name, root.dir),
+            ("path", Some(name @ ("root" | "cwd"))) => path(name, root.dir),
             ("terraform" | "tofu", Some(name)) => match root.workspace {
                 Some(workspace) if name == "workspace" => Term::text(workspace),
                 _ => Term::atom("terraform", name),
             },
-            ("module", Some(name)) => {
-                let (term, covered) = frame.module(name, &reference.steps[1..]);
-                return (term, covered + 1);
-            }
-            (kind @ ("data" | "ephemeral" | "action"), Some(block_type)) => {
+            ("module", Some(name)) => match frame.module(name, &reference.steps[1..]) {
+                Some((term, covered)) => return (term, covered + 1),
+                None => self.object(&format!("module.{name}"), reference),
+            },
+            // The iterator of a `dynamic "action"` block has such a name too.
+            (kind @ ("data" | "ephemeral" | "action"), Some(block_type))
+                if reference.field(1).is_some() =>
+            {
                 let name = reference.field(1).unwrap_or_default();
-                let address = format!("{kind}.{block_type}.{name}");
-                return (frame.block(&address), 2);
+                return (self.object(&format!("{kind}.{block_type}.{name}"), reference), 2);
             }
             // The block's own `count`, `for_each` or `dynamic` is in its term.
             ("each" | "count" | "self", _) => return (Term::atom("own", &reference.root), 0),
-            (block_type, Some(name)) => frame.block(&format!("{block_type}.{name}")),
+            (block_type, Some(name)) => self.object(&format!("{block_type}.{name}"), reference),
             (word, None) => return (root.tracer.undeclared(word), 0),
         };
         (term, 1)
