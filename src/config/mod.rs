@@ -5,6 +5,7 @@ pub mod document;
 mod globs;
 mod model;
 mod rules;
+#[cfg(test)]
 mod schema;
 mod template;
 #[cfg(test)]

@@ -1,6 +1,5 @@
 //! The settings. A field is a key: serde reads it, and its doc comment describes it in the schema.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use super::deserializer::MapOr;
@@ -18,7 +17,8 @@ const MAX_REDACTIONS: usize = 100;
 /// A week.
 const MAX_TIMEOUT_MINUTES: u64 = 10_080;
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Config {
     /// The version of this file's format.
@@ -82,15 +82,17 @@ impl Config {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[schemars(inline, extend("type" = "integer", "enum" = [1]))]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(inline, extend("type" = "integer", "enum" = [1])))]
 pub enum FormatVersion {
     #[default]
     #[serde(rename = "1")]
     One,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum LockPlace {
     Module,
@@ -99,7 +101,8 @@ pub enum LockPlace {
     Any,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum RemovedPolicy {
     #[default]
@@ -107,7 +110,8 @@ pub enum RemovedPolicy {
     Destroy,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum SelectBy {
     #[default]
@@ -115,9 +119,10 @@ pub enum SelectBy {
     Values,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(transparent)]
-#[schemars(inline, extend("default" = true))]
+#[cfg_attr(test, schemars(inline, extend("default" = true)))]
 pub struct OnByDefault(pub bool);
 
 impl Default for OnByDefault {
@@ -126,7 +131,8 @@ impl Default for OnByDefault {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Stage {
     /// Letters, digits, - and _.
     #[serde(deserialize_with = "stage_name")]
@@ -136,7 +142,7 @@ pub struct Stage {
     pub matches: Globs,
     /// An explicit stage is applied only when it is named.
     #[serde(rename = "apply", default, deserialize_with = "is_explicit")]
-    #[schemars(with = "StageApply", skip_serializing_if = "std::ops::Not::not")]
+    #[cfg_attr(test, schemars(with = "StageApply", skip_serializing_if = "std::ops::Not::not"))]
     pub explicit: bool,
     /// The GitHub environment in which the stage is applied.
     #[serde(default, deserialize_with = "line")]
@@ -164,14 +170,16 @@ fn logins<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<String>>, D::
     Vec::<AnyText>::deserialize(from)?.into_iter().map(login).collect::<Result<_, _>>().map(Some)
 }
 
-#[derive(PartialEq, Deserialize, JsonSchema)]
+#[derive(PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 enum StageApply {
     Auto,
     Explicit,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct LedgerSettings {
     /// The full name of the ref that holds the ledger. One below refs/heads/ can be protected.
@@ -204,7 +212,8 @@ fn ref_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Err
     )))
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct PlanSettings {
     /// Skip a dependent when nothing that it reads changes.
@@ -213,7 +222,7 @@ pub struct PlanSettings {
     pub previews: bool,
     /// The longest that one unit may take.
     #[serde(deserialize_with = "timeout_minutes")]
-    #[schemars(range(min = 1, max = MAX_TIMEOUT_MINUTES))]
+    #[cfg_attr(test, schemars(range(min = 1, max = MAX_TIMEOUT_MINUTES)))]
     pub timeout_minutes: u64,
     /// Further arguments for plan.
     pub args: Vec<String>,
@@ -236,7 +245,8 @@ impl Default for PlanSettings {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct ApplySettings {
     /// What happens to a change that no review showed.
@@ -248,7 +258,8 @@ pub struct ApplySettings {
     pub before_merge: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Unreviewed {
     #[default]
@@ -257,7 +268,8 @@ pub enum Unreviewed {
     Allow,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct ReportSettings {
     /// Tells this comment from others on the same pull request.
@@ -283,7 +295,8 @@ pub struct ReportSettings {
     pub labels: Labels,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Labels {
     /// The label for a change that destroys something.
@@ -297,14 +310,16 @@ pub struct Labels {
     pub fail: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(from = "MapOr<SilenceEntry, Code>")]
 pub struct Silence {
     pub code: Code,
     pub matches: Option<Globs>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct SilenceEntry {
     /// The code of the diagnostics to hide.
     code: Code,

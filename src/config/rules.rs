@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 
 use super::deserializer::MapOr;
@@ -12,7 +11,8 @@ use super::written::{AnyText, Written, distinct, to_serde};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{Engine, is_variant_name};
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct UnitRule {
     /// Globs over unit ids and directories.
     #[serde(rename = "match")]
@@ -63,7 +63,8 @@ pub struct UnitRule {
     pub job: JobRule,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct JobRule {
     /// The runner's labels.
@@ -77,14 +78,16 @@ pub struct JobRule {
     pub values: BTreeMap<String, Template>,
 }
 
-#[derive(Clone, Debug, PartialEq, JsonSchema)]
-#[schemars(untagged)]
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(untagged))]
 pub enum Variants {
     Listed(Vec<String>),
     Files(VariantFiles),
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct VariantFiles {
     /// A path that holds {variant}. Each file that fits it makes a variant.
     pub files: Template,

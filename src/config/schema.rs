@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
 use super::deserializer::MapOr;
@@ -43,11 +45,7 @@ impl<M: JsonSchema, S: JsonSchema> JsonSchema for MapOr<M, S> {
     }
 }
 
-#[cfg(test)]
 pub(super) fn generate() -> serde_json::Value {
-    use schemars::generate::SchemaSettings;
-    use schemars::transform::RecursiveTransform;
-
     /// Adds what the deserializer does for every map and list.
     fn follow_the_reader(schema: &mut Schema) {
         if schema.get("properties").is_some() {
