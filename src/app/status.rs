@@ -68,7 +68,11 @@ pub fn gather(cx: Context, named: Option<&str>) -> Result<StatusReport> {
     let mut stages = rollout::stages(&head.config, None);
     stages.iter_mut().for_each(|stage| stage.in_this_run = true);
     let mut steps = outstanding.into_steps(&schedule, &stages);
-    steps.iter_mut().for_each(|step| ledger.attach_merges(step, &newer));
+    for step in &mut steps {
+        ledger.attach_merges(step, &newer);
+        step.was_excluded = ledger.was_excluded(&step.unit);
+        step.in_this_run &= !step.was_excluded;
+    }
     let rollout = Rollout { source: Source::Merged, stages, steps, ..Rollout::default() };
 
     let invocation = if cx.run.pull_comment().is_some() {
@@ -166,6 +170,7 @@ fn outstanding_unit(
         }
         Some(Setback::Failed | Setback::Missing) => UnitState::Failed,
         Some(Setback::Blocked) => UnitState::Blocked,
+        Some(Setback::Excluded) => UnitState::Excluded,
         None if entry.opened.is_some_and(|opened| opened.serial.is_some()) => UnitState::Started,
         None => UnitState::Pending,
     };

@@ -46,6 +46,7 @@ impl LedgerEntry {
     pub(super) fn note_setback(&mut self, result: Option<&UnitResult>) -> bool {
         let setback = match result.map(|result| (&result.status, &result.digest)) {
             None => Setback::Missing,
+            Some(_) if result.is_some_and(|result| result.is_excluded) => Setback::Excluded,
             Some((Status::Held { command, .. }, digest)) => {
                 Setback::Held { digest: digest.clone().filter(|_| command.is_some()) }
             }
@@ -55,7 +56,7 @@ impl LedgerEntry {
         let may_have_begun = match setback {
             Setback::Missing => true,
             Setback::Failed => result.is_some_and(|result| result.plan.is_some()),
-            Setback::Held { .. } | Setback::Blocked => false,
+            Setback::Held { .. } | Setback::Blocked | Setback::Excluded => false,
         };
         if may_have_begun {
             self.tried = self.opened.as_ref().map(|opened| opened.commit.clone());
@@ -81,6 +82,10 @@ impl Ledger {
 
     pub fn is_open(&self, id: &UnitId) -> bool {
         self.units.get(id).is_some_and(LedgerEntry::is_open)
+    }
+
+    pub fn was_excluded(&self, id: &UnitId) -> bool {
+        self.units.get(id).is_some_and(|entry| entry.setback == Some(Setback::Excluded))
     }
 
     /// The unit's entry, which is made at the floor if the unit has none.

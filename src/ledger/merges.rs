@@ -119,7 +119,9 @@ impl Ledger {
         for merge in &mut self.merges {
             match merge.units.get(from) {
                 None | Some(Cover::Applied) => {}
-                Some(Cover::Missing) => drop(merge.units.insert(to.clone(), Cover::Missing)),
+                Some(cover) if *cover == Cover::Missing || merge.edited.contains(from) => {
+                    merge.units.insert(to.clone(), Cover::Missing);
+                }
                 Some(_) => drop(merge.units.insert(to.clone(), Cover::Replaced)),
             }
         }
@@ -148,7 +150,8 @@ impl Ledger {
         let mut seen_up_to = BTreeMap::<UnitId, String>::new();
         for merge in self.merges.iter_mut().rev() {
             for (id, cover) in &mut merge.units {
-                let is_replaceable = matches!(cover, Cover::Planned | Cover::Unplanned);
+                let is_replaceable = matches!(cover, Cover::Planned | Cover::Unplanned)
+                    && !merge.edited.contains(id);
                 let base = seen_up_to.get(id).filter(|_| is_replaceable);
                 if base.is_some_and(|base| is_ancestor(&merge.commit, base)) {
                     *cover = Cover::Replaced;
@@ -192,6 +195,10 @@ impl Ledger {
         let mut heard = BTreeSet::new();
         for merge in owed.into_iter().filter(|merge| merge.is_consulted_for(id)) {
             let commit = short(&merge.commit);
+            if merge.edited.contains(id) {
+                step.missing_reviews
+                    .push(format!("merge commit {commit} has edits that its pull request lacked"));
+            }
             let number = match &merge.arrival {
                 Arrival::Pull { pull, .. } if !heard.insert(pull.number) => continue,
                 Arrival::Pull { pull, .. } => Some(pull.number),

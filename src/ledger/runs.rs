@@ -42,7 +42,10 @@ impl Ledger {
             if step.removal.as_ref().is_some_and(|removal| removal.is_put_off) {
                 continue;
             }
-            if !step.is_kept() && !result.is_some_and(|result| result.status.is_done()) {
+            // A change that was reviewed during a freeze is still owed after it.
+            let was_planned = step.reviews.last().is_none_or(|review| !review.is_excluded);
+            let is_done = |it: &UnitResult| it.status.is_done() && !(it.is_excluded && was_planned);
+            if !step.is_kept() && !result.is_some_and(is_done) {
                 self.note_setback(rollout, step, result, serial);
                 continue;
             }

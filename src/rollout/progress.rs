@@ -55,7 +55,7 @@ impl<'a> Progress<'a> {
         self.idle.clear();
         self.open.clear();
         for step in &self.rollout.steps {
-            if step.is_kept() || self.is_idle(step) {
+            if step.is_kept() || (step.was_excluded && !step.in_this_run) || self.is_idle(step) {
                 self.idle.insert(&step.unit);
             } else if !self.is_done(&step.unit, &|_| None) {
                 self.open.push(step);

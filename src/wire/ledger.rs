@@ -59,6 +59,9 @@ pub struct Merge {
     pub arrival: Arrival,
     #[serde(with = "grouped")]
     pub units: BTreeMap<UnitId, Cover>,
+    /// The units whose code, or whose upstream's, was edited in the merge commit itself.
+    #[serde(skip_serializing_if = "is_default")]
+    pub edited: BTreeSet<UnitId>,
     /// The commit's tfripple.yaml, and so its review, said that removed units are destroyed.
     #[serde(skip_serializing_if = "is_default")]
     pub destroys: bool,

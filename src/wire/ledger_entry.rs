@@ -40,6 +40,8 @@ pub enum Setback {
         digest: Option<String>,
     },
     Blocked,
+    /// Its Terragrunt configuration kept it from the apply. It blocks nothing.
+    Excluded,
     /// The unit's job left no result.
     Missing,
     #[serde(other)]

@@ -106,6 +106,9 @@ pub struct Step {
     /// An earlier run may have changed what it reads and not got to it, so it is never skipped.
     #[serde(default)]
     pub unfinished: bool,
+    /// Terragrunt kept it from the last run, so a run that leaves it out does not wait for it.
+    #[serde(default)]
+    pub was_excluded: bool,
     /// Another run has seen it done since this rollout was made.
     #[serde(skip)]
     pub is_closed: bool,
@@ -212,6 +215,7 @@ impl Step {
             bar: None,
             goes_early: false,
             takes_back: false,
+            was_excluded: false,
             waits_for: Vec::new(),
             removal: None,
             commits: Vec::new(),

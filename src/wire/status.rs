@@ -67,6 +67,8 @@ pub enum UnitState {
     Held,
     Failed,
     Blocked,
+    /// Its Terragrunt configuration kept it from the last run.
+    Excluded,
 }
 
 impl UnitState {
@@ -78,6 +80,7 @@ impl UnitState {
             Self::Held => "held",
             Self::Failed => "failed",
             Self::Blocked => "blocked",
+            Self::Excluded => "excluded",
         }
     }
 }

@@ -3,6 +3,7 @@
 mod book;
 mod holders;
 mod intake;
+mod merge_edits;
 mod place;
 mod reviews;
 mod start;

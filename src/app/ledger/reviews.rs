@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 
+use super::merge_edits::edited_units;
 use crate::app::context::Context;
 use crate::app::ports::Trigger;
 use crate::ledger::PullReview;
@@ -103,6 +104,9 @@ impl<'a> Reviews<'a> {
             Some(pull) => {
                 self.fetch(&pull)?;
                 let review = &self.by_pull[&pull.number];
+                if merge.pull().is_none() {
+                    merge.edited = edited_units(self.cx.repo()?, merge, &pull.head, review)?;
+                }
                 merge.came_by(pull, review, self.keeps);
             }
         }

@@ -25,6 +25,8 @@ pub struct World {
     pub cloud: Cloud,
     /// The states whose applies fail after their first change.
     pub failing: BTreeSet<String>,
+    /// The states that Terragrunt excludes.
+    pub frozen: BTreeSet<String>,
     /// All that engines have planned or done, oldest first.
     pub acts: Vec<Act>,
 }
@@ -346,6 +348,12 @@ impl EngineRun for Planned<'_, '_> {
     }
 
     fn plan(&mut self, _: Watcher) -> PlanOutcome {
+        if self.job.world.lock().unwrap().frozen.contains(&self.key) {
+            return PlanOutcome {
+                excluded: Some(crate::app::ports::Excluded::Wholly),
+                ..PlanOutcome::default()
+            };
+        }
         let Some(after) = &self.after else {
             let stop = Stop::Failed("Error: Unsupported attribute".into());
             return PlanOutcome { stop: Some(stop), ..PlanOutcome::default() };

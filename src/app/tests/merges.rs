@@ -5,7 +5,7 @@ use serde_json::json;
 use super::cloud::Code;
 use super::job::Mishap;
 use super::repo::Files;
-use super::team::{MergeBy, Task, Team, edit, remove, set};
+use super::team::{MergeBy, Run, Task, Team, edit, remove, set};
 use crate::app::ports::{Deployment, StoreKind};
 use crate::wire::result::UnitResult;
 use crate::wire::status::UnitState;
@@ -108,6 +108,85 @@ fn an_unknown_in_a_review_covers_no_code_that_was_pushed_past_it() {
         team.apply(&team.push(hide("a", "slipped-in"))).fails().says("came with no pull request");
 
         assert_eq!(team.value("a", "hidden"), "h1");
+    }
+}
+
+/// Makes the pull request's merge commit by hand, with `change` on top, and pushes it.
+fn merge_by_hand(team: &Team, number: u64, change: impl FnOnce(&mut Files)) -> Run {
+    let before = team.main();
+    team.merge(number, MergeBy::Commit);
+    let (mut files, mut world) = (team.files(), team.world());
+    change(&mut files);
+    let head = world.server.pulls[&number].head.clone();
+    let commit = world.history.commit(&[&before, &head], files);
+    world.server.brought_by.insert(commit.clone(), number);
+    world.history.main = before;
+    drop(world);
+    team.move_main(commit)
+}
+
+#[test]
+fn an_unknown_in_a_review_covers_no_edit_of_the_merge_commit() {
+    for team in teams("", &[("a", None), ("b", None)]) {
+        let both =
+            |files: &mut Files| ["a", "b"].into_iter().for_each(|it| hide(it, "reviewed")(files));
+        let run = merge_by_hand(&team, team.open(both).0, hide("a", "slipped-in"));
+
+        team.apply(&run).fails().says("has edits that its pull request lacked");
+        team.apply(&team.land(set("a", "v2"))).fails().says("a held");
+
+        assert_eq!([team.value("a", "hidden"), team.value("b", "hidden")], ["h1", "reviewed"]);
+    }
+}
+
+#[test]
+fn a_merge_commit_may_join_two_changes_of_one_file() {
+    let write = |text: &'static str| {
+        move |files: &mut Files| drop(files.insert("a/notes.tf".into(), text.into()))
+    };
+    for (joined, is_applied) in [("# 0\n# 1\n# 2\n", true), ("# 0\n# 1\n# 3\n", false)] {
+        let team = Team::new(StoreKind::Ref, "", &[("a", None)]);
+        team.apply(&team.land(write("# 1\n"))).succeeds();
+        let (number, _) = team.open(|files| {
+            hide("a", "reviewed")(files);
+            write("# 1\n# 2\n")(files);
+        });
+        team.apply(&team.land(write("# 0\n# 1\n"))).succeeds();
+        // The stand-in for the forge merges whole files only.
+        let head = team.world().server.pulls[&number].head.clone();
+        let (before, mut files) = (team.main(), Files::clone(&team.world().history.files(&head)));
+        write(joined)(&mut files);
+        let commit = team.world().history.commit(&[&before, &head], files);
+        team.world().server.brought_by.insert(commit.clone(), number);
+
+        assert_eq!(team.apply(&team.move_main(commit)).ok, is_applied, "{joined}");
+    }
+}
+
+#[test]
+fn a_merge_that_a_freeze_skips_blocks_nothing_and_is_applied_after_it() {
+    for team in teams(STAGES, &[("dev", None), ("prod", None)]) {
+        let run =
+            team.land(|files| ["dev", "prod"].into_iter().for_each(|it| set(it, "v2")(files)));
+        team.world().frozen.insert("dev".into());
+
+        team.apply_in_jobs(&run).succeeds().says("excluded");
+        team.apply_in_jobs(&team.dispatch("prod")).succeeds();
+        assert_eq!([team.value("dev", "value"), team.value("prod", "value")], ["v1", "v2"]);
+        assert_eq!(team.status().units[0].state, UnitState::Excluded);
+
+        team.world().frozen.clear();
+        team.apply_in_jobs(&team.dispatch("dev")).succeeds();
+        assert_eq!(team.value("dev", "value"), "v2");
+    }
+}
+
+#[test]
+fn a_unit_that_is_excluded_from_its_review_too_owes_nothing() {
+    for team in teams("", &[("a", None)]) {
+        team.world().frozen.insert("a".into());
+        team.apply(&team.land(set("a", "v2"))).succeeds().says("excluded");
+        assert_eq!(team.status().units[0].state, UnitState::Applied);
     }
 }
 

@@ -216,6 +216,7 @@ impl Opening<'_> {
         reviews.gather(&mut ledger, &wanted)?;
         for step in &mut rollout.steps {
             step.unfinished = ledger.is_open(&step.unit);
+            step.was_excluded = ledger.was_excluded(&step.unit);
             if !request.refresh_only {
                 ledger.attach_merges(step, &newer);
             }
