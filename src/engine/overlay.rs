@@ -5,9 +5,10 @@
 //! grow with what lies below the others.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::io;
 use std::path::{Component, Path, PathBuf};
+
+use fs_err as fs;
 
 pub struct Overlay {
     top: PathBuf,
@@ -80,12 +81,12 @@ pub fn unlink(path: &Path) -> io::Result<()> {
 
 #[cfg(unix)]
 pub fn link(target: &Path, path: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, path)
+    fs::os::unix::fs::symlink(target, path)
 }
 
 #[cfg(windows)]
 pub fn link(target: &Path, path: &Path) -> io::Result<()> {
-    use std::os::windows::fs::{symlink_dir, symlink_file};
+    use fs::os::windows::fs::{symlink_dir, symlink_file};
     let is_dir = path.parent().is_some_and(|dir| dir.join(target).is_dir());
     if is_dir { symlink_dir(target, path) } else { symlink_file(target, path) }
 }

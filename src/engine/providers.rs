@@ -103,7 +103,8 @@ fn wait_for_first(lock: &str, session: &Path) -> io::Result<Option<File>> {
     let names_package = |line: &&str| line.starts_with("provider") || line.contains("version ");
     let key: String = lock.lines().filter(names_package).collect();
     let path = session.join(format!("init-{}", hex_digest(key.as_bytes())));
-    let file = File::options().create(true).write(true).truncate(false).open(path)?;
+    let file =
+        fs_err::File::options().create(true).write(true).truncate(false).open(path)?.into_file();
     while is_held_elsewhere(&file) && !signals::interrupted() {
         std::thread::sleep(Duration::from_millis(10));
     }

@@ -40,8 +40,8 @@ impl SessionDir {
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let temp = builder.prefix(PREFIX).tempdir()?;
         let (owner, unnamed) = (temp.path().join(OWNER), temp.path().join("unnamed"));
-        fs::write(&owner, root.as_os_str().as_encoded_bytes())?;
-        fs::write(&unnamed, "")?;
+        fs_err::write(&owner, root.as_os_str().as_encoded_bytes())?;
+        fs_err::write(&unnamed, "")?;
         let (owner, engines) = (File::open(owner)?, File::open(&unnamed)?);
         // The file gets its name once it is held, or another run would find it free and sweep.
         if owner.lock_shared().and_then(|()| engines.lock_shared()).is_ok() {

@@ -4,10 +4,11 @@
 //! quadratic time in a flat repository, so the mirrors of wide directories stay.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+
+use fs_err as fs;
 
 use super::overlay::{self, Overlay};
 

@@ -99,6 +99,9 @@ impl<'a> Touch<'a> {
         if let Some(effect) = difference.effects.first() {
             return Err(format!("the change reaches {effect}"));
         }
+        if difference.program == Some(Program::Generated) {
+            return Err("some of the code that it generates is not known".into());
+        }
         let is_traced_code = |(input, path): &(&Input, &RepoPath)| {
             !matches!(input.target, Target::File(_)) && difference.code.contains(*path)
         };
@@ -113,12 +116,8 @@ impl<'a> Touch<'a> {
                 return Err(format!("a program that it runs may read {path}"));
             }
         }
-        match difference.program {
-            Some(Program::Hook) => return Err("a hook that it runs may read what changed".into()),
-            Some(Program::Generated) => {
-                return Err("some of the code that it generates is not known".into());
-            }
-            Some(Program::Command) | None => {}
+        if difference.program == Some(Program::Hook) {
+            return Err("a hook that it runs may read what changed".into());
         }
         if difference.may_fail {
             return Err("a changed expression may fail, though nothing uses its value".into());

@@ -1,12 +1,12 @@
 //! Starts commands for a unit, and tells how they ended.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use fs_err::{self as fs, File};
 
 use super::UnitRun;
 use crate::app::ports::{Event, Stop, Watcher};
@@ -139,7 +139,7 @@ impl<'a> UnitRun<'a> {
             let log = File::options().create(true).append(true).open(&log_file)?;
             let stdout =
                 stdout.map_or_else(|| log.try_clone(), |file| File::create(self.job.path(file)))?;
-            command.stdin(self.session.input()?).stdout(stdout).stderr(log);
+            command.stdin(self.session.input()?).stdout(stdout.into_file()).stderr(log.into_file());
             let mut follower = Follower::new(&log_file, logged_before)?;
             let mut pass_lines_on = || {
                 let lines = is_applying.then(|| follower.next_lines()).flatten();
