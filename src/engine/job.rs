@@ -2,7 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use base64::Engine as _;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
+use sha1::{Digest, Sha1};
 
 use super::hex_digest;
 use crate::model::Engine;
@@ -10,6 +13,9 @@ use crate::preview::Preview;
 
 /// Names the job's file in the shim's environment.
 pub const VARIABLE: &str = "TFRIPPLE_SHIM_JOB";
+
+/// Set for the second shim, which outlives the one that Terragrunt started.
+pub const DETACHED: &str = "TFRIPPLE_SHIM_DETACHED";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ShimJob {
@@ -67,6 +73,8 @@ pub enum JobFile {
     VariableArgs,
     /// What the engine last wrote to stderr when it failed.
     Errors,
+    /// Why the unit's own plan or apply failed, though Terragrunt may ignore that or try again.
+    OwnFailure,
     LockBeforeInit,
     LockAfterInit,
     OutputsAfterApply,
@@ -91,7 +99,7 @@ pub enum JobFile {
     /// What the engine and Terragrunt printed before the apply.
     Log,
     ApplyLog,
-    /// It exists once the engine has been called to apply.
+    /// It exists once the engine has been called to apply, and is locked until that has ended.
     Applied,
     /// A [`crate::app::ports::LastWrite`] that was not simply done, as JSON.
     LastWrite,
@@ -99,6 +107,8 @@ pub enum JobFile {
     EarlyVariables,
     /// The path to which the plan was copied, since the user's own `-out` names it.
     PlanCopy,
+    /// The file that was at that path before.
+    ReplacedByCopy,
     /// What Terragrunt said when it was asked about the configuration.
     Answer,
     Trace,
@@ -111,6 +121,8 @@ impl ShimJob {
             JobFile::PlanJson => "plan.json",
             JobFile::VariableArgs => "variable-args.json",
             JobFile::Errors => "errors",
+            JobFile::OwnFailure => "own-failure",
+            JobFile::ReplacedByCopy => "replaced-by-copy",
             JobFile::LockBeforeInit => "lock-before",
             JobFile::LockAfterInit => "lock-after",
             JobFile::OutputsAfterApply => "outputs.json",
@@ -169,7 +181,16 @@ impl ShimJob {
     /// The unit for which Terragrunt runs the engine in `dir`, which is in that unit's cache.
     pub fn place_of(&self, dir: &Path) -> Option<&ShimUnit> {
         let mut places = std::iter::once(&self.own).chain(&self.upstreams);
-        places.find(|place| place.dir == outside_cache(dir))
+        places.find(|place| place.dir == outside_cache(dir) || place.download_in(dir).is_some())
+    }
+}
+
+impl ShimUnit {
+    /// The unit's folder in a `download_dir` of the user's, if that holds `dir`. Terragrunt names
+    /// the folder by a hash of the unit's path.
+    pub fn download_in<'a>(&self, dir: &'a Path) -> Option<&'a Path> {
+        let name = URL_SAFE_NO_PAD.encode(Sha1::digest(self.dir.as_os_str().as_encoded_bytes()));
+        dir.ancestors().find(|it| it.ends_with(&name)).filter(|_| outside_cache(dir) != self.dir)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::{self, IsTerminal};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -21,6 +21,7 @@ const JOB_FILES: [&str; 5] =
 /// nowhere: the setup actions' wrappers would copy the plan's raw JSON there.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
+    command.env_remove("TFRIPPLE_RESCUE_KEY");
     for name in JOB_FILES.into_iter().filter(|name| std::env::var_os(name).is_some()) {
         command.env(name, if cfg!(windows) { "NUL" } else { "/dev/null" });
     }
@@ -94,7 +95,7 @@ pub fn attach(command: &mut Command) -> io::Result<u8> {
     let mut child = command.spawn()?;
     loop {
         if let Some(status) = child.try_wait()? {
-            return Ok(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1));
+            return Ok(exit_code(status));
         }
         if must_pass_signal_on && signals::interrupted() {
             group::interrupt(child.id());
@@ -102,6 +103,10 @@ pub fn attach(command: &mut Command) -> io::Result<u8> {
         }
         std::thread::sleep(POLL);
     }
+}
+
+pub fn exit_code(status: ExitStatus) -> u8 {
+    status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1)
 }
 
 fn reason_to_stop(deadline: Option<Instant>) -> Option<Exit> {

@@ -36,6 +36,16 @@ const MISLEADING: [&str; 14] = [
     "WORKING_DIR",
 ];
 
+/// Each narrows the units of `run --all`.
+const QUEUE_VARIABLES: [&str; 6] = [
+    "TG_FILTER",
+    "TG_QUEUE_EXCLUDE_DIR",
+    "TG_QUEUE_EXCLUDES_FILE",
+    "TG_QUEUE_INCLUDE_DIR",
+    "TERRAGRUNT_EXCLUDE_DIR",
+    "TERRAGRUNT_INCLUDE_DIR",
+];
+
 const FETCH_EXPERIMENT: &str = "dependency-fetch-output-from-state";
 
 #[derive(Clone, Debug)]
@@ -109,6 +119,13 @@ impl Terragrunt {
             }
         }
     }
+}
+
+/// A variable by which somebody means to leave units out, in `env` or in the process's own.
+pub fn queue_variable(env: &BTreeMap<String, String>) -> Option<&'static str> {
+    QUEUE_VARIABLES
+        .into_iter()
+        .find(|name| env.contains_key(*name) || system::variable(name).is_some())
 }
 
 /// Whether the repository pins a Terragrunt that has no `run`. This starts no program.

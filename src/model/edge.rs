@@ -178,6 +178,8 @@ pub struct Mocks {
     pub allowed_at_apply: bool,
     /// Mocks fill in outputs that the state lacks.
     pub merged_with_state: bool,
+    /// With `deep_map_only`, the path of each mocked value, since mocks fill in missing keys too.
+    pub deep_paths: Vec<Vec<String>>,
     /// `skip_outputs` may be true, so the state is never read.
     pub skip_outputs: bool,
 }

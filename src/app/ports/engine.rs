@@ -131,7 +131,7 @@ pub enum LastWrite {
     /// The engine's own failed, and a later `state push` made up for it.
     Repeated,
     /// The backend lacks what the apply did. The state is in the file `kept_at`, if anywhere.
-    Failed { kept_at: Option<String> },
+    Failed { kept_at: Option<String>, is_encrypted: bool },
 }
 
 #[derive(Default)]

@@ -61,15 +61,23 @@ impl Failure {
             LastWrite::Repeated => "the backend refused the apply's last write, and then took the \
                                     state from errored.tfstate; nothing is lost, so run again"
                 .to_owned(),
-            LastWrite::Failed { kept_at: Some(path) } => format!(
-                "THE STATE WAS NOT SAVED: {path} on this machine is the only record of what the \
-                 apply changed\nAnother apply would create those resources again. Keep that file, \
-                 which holds secrets, and once the backend works run this at the top of the \
-                 repository:\n{} state push \"$PWD\"/{}",
-                exec_command(unit),
-                quoted(path)
-            ),
-            LastWrite::Failed { kept_at: None } => {
+            LastWrite::Failed { kept_at: Some(path), is_encrypted } => {
+                let remedy = if *is_encrypted {
+                    "copy it over the state's object in the backend, since `state push` cannot read an encrypted file".to_owned()
+                } else {
+                    let command = exec_command(unit);
+                    format!(
+                        "run this at the top of the repository:\n{command} state push \"$PWD\"/{}",
+                        quoted(path)
+                    )
+                };
+                format!(
+                    "THE STATE WAS NOT SAVED: {path} on this machine is the only record of what the \
+                     apply changed\nAnother apply would create those resources again. Keep that file, \
+                     which holds secrets, and once the backend works {remedy}"
+                )
+            }
+            LastWrite::Failed { kept_at: None, .. } => {
                 "THE STATE WAS NOT SAVED, in the backend or in a \
                 file\nImport what the log shows as created before you apply again."
                     .to_owned()
@@ -173,8 +181,15 @@ fn quoted(word: &str) -> String {
 /// The part of what a failed program printed that gives the cause.
 pub fn explain(text: &str, engine: &str, addresses_only: bool) -> String {
     let text = from_cause(text);
-    // After this tip Terragrunt says it all again.
-    let text = text.split("\nTIP (debugging-docs)").next().unwrap_or_default().trim();
+    // After this tip Terragrunt says it all again, or else for the first time.
+    let text = match text.split_once("TIP (debugging-docs)") {
+        Some((before, after)) if before.trim().is_empty() => {
+            after.split_once('\n').unwrap_or_default().1
+        }
+        Some((before, _)) => before,
+        None => &text,
+    };
+    let text = text.trim();
     if addresses_only {
         return text.lines().next().unwrap_or_default().to_owned();
     }
@@ -202,6 +217,7 @@ mod tests {
             ("Error: Bad\nExecuting hook: a\nHook \"a\" exited:\n", "Error: Bad"),
             ("no\n09:54:55.579 ERROR  Error running hook a: 1\n", "Error running hook a: 1"),
             ("Downloading a\n\nerror occurred:\n\n* no such source\n", "no such source"),
+            ("Downloading a\nTIP (debugging-docs): see\nUnit is protected\n", "Unit is protected"),
             ("Downloading a into b\nInitializing c\nkilled\n", "killed"),
         ] {
             assert_eq!(explain(printed, "tofu", false).lines().next(), Some(headline), "{printed}");

@@ -79,7 +79,7 @@ impl<'a> LivePlan<'a> {
         let mut live = Self {
             plan: Plan { mode, ..Plan::default() },
             providers: locks::versions(&outcome.lock_after_init),
-            mocked: mocks::used(target, &outcome.dependencies),
+            mocked: mocks::used(target, &outcome.dependencies, &outcome.previewed),
             excluded: outcome.excluded,
             is_new_workspace: outcome.is_new_workspace,
             wrong_guess: None,

@@ -6,19 +6,20 @@ use super::target::RunTarget;
 use crate::app::ports::Dependency;
 use crate::model::{Reader, ReaderKind, Reads, Unit, UnitId};
 
-pub fn used(target: &RunTarget, read: &[Dependency]) -> Vec<String> {
+/// `previewed` are the upstreams whose planned outputs were given in the place of the real ones.
+pub fn used(target: &RunTarget, read: &[Dependency], previewed: &BTreeSet<UnitId>) -> Vec<String> {
     let unit = target.unit;
     let readers =
         unit.edges.iter().filter_map(|edge| Some((Some(&edge.upstream), edge.reader.as_ref()?)));
     let readers = readers.chain(unit.foreign_readers.iter().map(|reader| (None, reader)));
     let mocked = readers.filter(|(upstream, reader)| {
         let from = |id: Option<&UnitId>| {
-            let found = read.iter().filter(|state| state.unit.as_ref() == id);
-            found.map(|state| &state.given).collect::<Vec<_>>()
+            read.iter().filter(|state| state.unit.as_ref() == id).collect::<Vec<_>>()
         };
         let states = Some(from(*upstream)).filter(|states| !states.is_empty());
+        let is_previewed = upstream.is_some_and(|id| previewed.contains(id));
         let upstream = upstream.and_then(|id| target.discovery.unit(id.as_str()));
-        is_mocked(reader, upstream, states.as_deref(), &from(None))
+        is_mocked(reader, upstream, states.as_deref(), &from(None), is_previewed)
     });
     let mut names: Vec<_> =
         mocked.map(|(id, reader)| id.map_or(reader.name.clone(), UnitId::to_string)).collect();
@@ -31,8 +32,9 @@ pub fn used(target: &RunTarget, read: &[Dependency]) -> Vec<String> {
 fn is_mocked(
     reader: &Reader,
     upstream: Option<&Unit>,
-    states: Option<&[&BTreeSet<String>]>,
-    unnamed: &[&BTreeSet<String>],
+    states: Option<&[&Dependency]>,
+    unnamed: &[&Dependency],
+    is_previewed: bool,
 ) -> bool {
     let ReaderKind::Dependency(mocks) = &reader.kind else { return false };
     let mut keys = mocks.keys.as_ref();
@@ -54,11 +56,38 @@ fn is_mocked(
     if !mocks.declared || (names_are_known && names.is_empty()) {
         return false;
     }
-    match states {
-        Some(states) => states.iter().any(|state| {
-            state.is_empty()
-                || (mocks.merged_with_state && names.iter().any(|name| !state.contains(*name)))
-        }),
-        None => mocks.skip_outputs || unnamed.iter().any(|state| state.is_empty()),
+    let is_filled_in = |state: &&Dependency| {
+        let mut deep = mocks.deep_paths.iter().filter(|_| !mocks.is_of_stack && !is_previewed);
+        mocks.merged_with_state
+            && (names.iter().any(|name| !state.given.contains(*name))
+                || deep.any(|path| {
+                    path.first().is_some_and(|it| names.contains(&it)) && lacks(state, path)
+                }))
+    };
+    if let Some(states) = states {
+        return states.iter().any(|state| state.given.is_empty() || is_filled_in(state));
     }
+    // Of the unnamed states, the upstream's is one that has only outputs which it declares.
+    let declared = upstream.and_then(|upstream| upstream.outputs.as_ref());
+    let may_be_its = |state: &&&Dependency| {
+        declared.is_none_or(|declared| state.given.iter().all(|name| declared.contains_key(name)))
+    };
+    let mut possible = unnamed.iter().filter(may_be_its).peekable();
+    mocks.skip_outputs
+        || unnamed.iter().any(|state| state.given.is_empty())
+        || (possible.peek().is_some() && possible.all(is_filled_in))
+}
+
+/// Whether a map within an output lacks the last key of `path`, or one on the way to it.
+fn lacks(state: &Dependency, path: &[String]) -> bool {
+    let Some(output) = path.first().and_then(|name| state.real.get(name)) else { return false };
+    let mut value = &output.value;
+    for key in &path[1..] {
+        match value.as_object().map(|map| map.get(key)) {
+            Some(Some(inner)) => value = inner,
+            Some(None) => return true,
+            None => return false,
+        }
+    }
+    false
 }

@@ -134,6 +134,10 @@ fn reader(section: &Section, layer: &Layer, unit_dir: &RepoPath) -> Reader {
         }),
         merged_with_state: strategy.is_some_and(|strategy| strategy.as_str() != Some("no_merge"))
             || section.may_be("mock_outputs_merge_with_state", false, true),
+        deep_paths: match strategy.map(Value::as_str) {
+            None | Some(Some("no_merge" | "shallow")) => Vec::new(),
+            Some(_) => mocked.map(leaf_paths).unwrap_or_default(),
+        },
         skip_outputs: section.may_be("skip_outputs", false, true),
     };
     let uses = layer.uses.iter().map(|(path, used)| (path, used));
@@ -146,4 +150,14 @@ fn reader(section: &Section, layer: &Layer, unit_dir: &RepoPath) -> Reader {
         calls: Vec::new(),
         key: None,
     }
+}
+
+/// The keys that lead to each value within `value` that is no map.
+fn leaf_paths(value: &Value) -> Vec<Vec<String>> {
+    let Some(fields) = value.as_fields() else { return vec![Vec::new()] };
+    let below = |(name, inner): (&Arc<str>, &Value)| {
+        let paths = leaf_paths(inner).into_iter();
+        paths.map(|path| [vec![name.to_string()], path].concat()).collect::<Vec<_>>()
+    };
+    fields.iter().flat_map(below).collect()
 }

@@ -1,20 +1,38 @@
 //! Applies the unit's saved plan, and reads what that has left.
 
-use anyhow::Result;
+use std::env;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
 use fs_err::{self as fs, File};
 use serde_json::Value;
 
-use super::call::Call;
+use super::call::{Call, pass_on_stream};
 use super::flags::locking;
 use super::rescue;
-use crate::engine::job::JobFile;
-use crate::engine::{arguments, overlay};
+use crate::engine::job::{self, JobFile};
+use crate::engine::process::exit_code;
+use crate::engine::{arguments, overlay, signals};
 use crate::plan::RunFacts;
 use crate::system::files::write_whole;
 
+/// Has a second shim apply. Terragrunt kills its child 30 seconds after a signal, and the engine
+/// may need longer to save its state.
+pub fn detach(call: &Call) -> Result<u8> {
+    ensure!(!signals::interrupted(), "interrupted");
+    let mut args = env::args_os();
+    let mut shim = Command::new(args.next().context("the shim has no name")?);
+    let status = shim.args(args).env(job::DETACHED, "1").status();
+    Ok(exit_code(status.with_context(|| format!("cannot apply {}", call.place.id))?))
+}
+
 pub fn apply(call: &Call) -> Result<u8> {
+    // The backend never saw the first try, so it would let the same plan make everything again.
+    ensure!(!call.job.path(JobFile::LastWrite).exists(), "this plan has been applied once");
+    rescue::refuse_while_unsaved(call)?;
     File::create(call.job.path(JobFile::Started))?;
-    File::create(call.job.path(JobFile::Applied))?;
+    let at_work = File::create(call.job.path(JobFile::Applied))?;
+    let _ = at_work.file().lock();
     let remembered = call.job.cached_outputs(&call.job.own);
     overlay::unlink(&remembered)?;
 
@@ -36,7 +54,12 @@ pub fn apply(call: &Call) -> Result<u8> {
     for name in variables_that_differ(plan, needs_variables) {
         apply.env_remove(name);
     }
-    let code = call.run(&mut apply)?;
+    // A write to a pipe that Terragrunt has closed would kill the engine.
+    let code = call.run_and(apply.stdout(Stdio::piped()), |engine| {
+        if let Some(printed) = engine.stdout.take() {
+            pass_on_stream(printed, |_| {});
+        }
+    })?;
 
     let variables = if needs_variables { variables } else { Vec::new() };
     if code != 0 {
@@ -65,7 +88,7 @@ fn variables_that_differ(plan: RunFacts, needs_variables: bool) -> Vec<String> {
         plan.variables.into_iter().map(|(name, planned)| (format!("TF_VAR_{name}"), planned));
     let differ = variables.filter(|(name, planned)| {
         let planned = &planned["value"];
-        let Ok(given) = std::env::var(name) else { return false };
+        let Ok(given) = env::var(name) else { return false };
         match serde_json::from_str::<Value>(&given) {
             _ if planned.is_null() || planned.is_string() => {
                 planned.as_str().is_some_and(|it| it != given)

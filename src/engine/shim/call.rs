@@ -1,7 +1,7 @@
 //! One call of the shim, and the ways in which it starts the real engine.
 
 use std::env;
-use std::io::Write;
+use std::io::{ErrorKind, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Output};
 
@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use crate::engine::job::{self, JobFile, ShimJob, ShimUnit};
 use crate::engine::overlay::{self, Overlay};
+use crate::engine::process::exit_code;
 use crate::engine::providers::PrivateCache;
 use crate::engine::{DATA_DIR, LOCK_FILE, WORKSPACES_DIR, arguments, signals, trace};
 use crate::system;
@@ -25,7 +26,14 @@ pub struct Call<'a> {
 impl Call<'_> {
     pub fn engine(&self, args: &[impl AsRef<str>]) -> Command {
         let mut command = Command::new(&self.place.program);
-        command.args(args.iter().map(AsRef::as_ref)).env_remove(job::VARIABLE);
+        command
+            .args(args.iter().map(AsRef::as_ref))
+            .env_remove(job::VARIABLE)
+            .env_remove(job::DETACHED);
+        // A provisioner may run Terragrunt, which must not start the shim.
+        for name in ["TG_TF_PATH", "TERRAGRUNT_TFPATH"] {
+            command.envs(env::var_os(name).map(|_| (name, &self.place.program)));
+        }
         command.envs(self.place.workspace.iter().map(|name| ("TF_WORKSPACE", name)));
         command
     }
@@ -55,7 +63,7 @@ impl Call<'_> {
         if status.code().is_none_or(|code| code == 1) {
             errors.persist(self.job.path(JobFile::Errors))?;
         }
-        Ok(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1))
+        Ok(exit_code(status))
     }
 
     /// The flags that the engine will see: those of `TF_CLI_ARGS`, and then the call's own.
@@ -71,7 +79,7 @@ impl Call<'_> {
         let status = self.engine(&self.args).status();
         let status =
             status.with_context(|| format!("cannot run {}", self.place.program.display()))?;
-        Ok(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1))
+        Ok(exit_code(status))
     }
 
     pub fn capture(&self, command: &mut Command) -> Result<Output> {
@@ -87,7 +95,7 @@ impl Call<'_> {
         }
         echo(&output.stdout);
         echo_error(&output.stderr);
-        Ok(output.status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1))
+        Ok(exit_code(output.status))
     }
 
     /// Gives up on a preview.
@@ -157,6 +165,21 @@ impl Call<'_> {
             overlay::unlink(&record)?;
         }
         Ok(is_home)
+    }
+}
+
+/// Repeats what the engine prints as it comes, and shows each piece to `look`.
+pub fn pass_on_stream(mut printed: impl Read, mut look: impl FnMut(&[u8])) {
+    let mut chunk = vec![0; 1 << 16];
+    loop {
+        match printed.read(&mut chunk) {
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Ok(0) | Err(_) => return,
+            Ok(count) => {
+                echo(&chunk[..count]);
+                look(&chunk[..count]);
+            }
+        }
     }
 }
 

@@ -4,7 +4,7 @@
 
 use std::fs;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 
 use super::call::{Call, echo};
@@ -13,7 +13,7 @@ use crate::engine::document::json_range;
 use crate::engine::job::{ShimUnit, outside_cache};
 use crate::preview::Preview;
 use crate::preview::stand_in::Style;
-use crate::system::files::write_whole;
+use crate::system::{self, files::write_whole};
 
 pub fn init(call: &Call) -> Result<u8> {
     if call.job.cached_outputs(call.place).exists() {
@@ -29,6 +29,11 @@ pub fn outputs(call: &Call, place: Option<&ShimUnit>) -> Result<u8> {
         Some(outputs) => outputs,
         None if place.is_some() && workspace::is_new(call) => b"{}".to_vec(),
         None => {
+            ensure!(
+                !may_be_another_variants(call, place),
+                "a download directory hides which variant of a dependency is read; remove \
+                 `download_dir` and TG_DOWNLOAD_DIR"
+            );
             let output = call.capture(&mut call.engine(&call.args))?;
             if !output.status.success() {
                 return call.pass_on(&output);
@@ -39,7 +44,7 @@ pub fn outputs(call: &Call, place: Option<&ShimUnit>) -> Result<u8> {
             output.stdout
         }
     };
-    let dir = outside_cache(&call.dir);
+    let dir = place.map_or(outside_cache(&call.dir), |place| &place.dir);
     let real = parse(&outputs)?;
     let mut given = real.clone();
     if let Some(preview) = &call.job.preview {
@@ -52,6 +57,20 @@ pub fn outputs(call: &Call, place: Option<&ShimUnit>) -> Result<u8> {
     write_whole(&file, record.to_string().as_bytes(), None)?;
     echo(&serde_json::to_vec(&given)?);
     Ok(0)
+}
+
+/// A user's download directory keeps the backend of the last variant that used it. And for a unit
+/// with `remote_state`, Terragrunt reads in a folder there whose name tells nothing.
+fn may_be_another_variants(call: &Call, place: Option<&ShimUnit>) -> bool {
+    if let Some(place) = place {
+        return place.shares_cache && place.download_in(&call.dir).is_some();
+    }
+    let differs = |it: &ShimUnit| {
+        let sets_backend = it.init_args.iter().any(|arg| arg.starts_with("-backend-config"));
+        it.is_read_from_state && (it.workspace != call.place.workspace || sets_backend)
+    };
+    ["TG_DOWNLOAD_DIR", "TERRAGRUNT_DOWNLOAD"].into_iter().any(|it| system::variable(it).is_some())
+        && call.job.upstreams.iter().any(differs)
 }
 
 fn parse(outputs: &[u8]) -> Result<Map<String, Value>> {

@@ -22,7 +22,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::job::{self, JobFile, ShimJob};
-use super::{signals, trace};
+use super::{log, overlay, signals, trace};
 use crate::model::Engine;
 use call::Call;
 
@@ -51,13 +51,23 @@ fn serve(job_file: &Path) -> Result<u8> {
     let dir = env::current_dir()?;
     let place = job.place_of(&dir);
     let is_own = place.is_none_or(|place| place.id == job.own.id);
+    if let Some(download) = place.and_then(|place| place.download_in(&dir)) {
+        // Inside the repository, its copies would be taken for units.
+        fs_err::write(download.join(".gitignore"), "*\n")?;
+    }
     let call = Call { job: &job, place: place.unwrap_or(&job.own), dir, args };
 
     let plan_file = job.path(JobFile::Plan).display().to_string();
     let names_our_plan = call.args.iter().any(|arg| arg.ends_with(&plan_file));
     match call.args.first().map(String::as_str) {
-        Some("plan") if names_our_plan => unit::plan(&call),
-        Some("apply") if names_our_plan => apply::apply(&call),
+        Some("plan") if names_our_plan => {
+            overlay::unlink(&job.path(JobFile::OwnFailure))?;
+            note_outcome(&job, unit::plan(&call))
+        }
+        Some("apply") if names_our_plan && env::var_os(job::DETACHED).is_none() => {
+            apply::detach(&call)
+        }
+        Some("apply") if names_our_plan => note_outcome(&job, apply::apply(&call)),
         Some("init") if place.is_none() => call.init(&[]),
         Some("init") if is_own => unit::init(&call),
         Some("init") => dependency::init(&call),
@@ -68,4 +78,17 @@ fn serve(job_file: &Path) -> Result<u8> {
         _ if job.is_interactive && is_own => call.attach(),
         _ => call.run(&mut call.engine(&call.args)),
     }
+}
+
+/// Terragrunt's `errors` block may ignore a failure, or try again. A second try at a saved plan
+/// fails as stale, so the first cause is kept.
+fn note_outcome(job: &ShimJob, outcome: Result<u8>) -> Result<u8> {
+    let file = job.path(JobFile::OwnFailure);
+    match &outcome {
+        Ok(0) => overlay::unlink(&file)?,
+        _ if file.exists() => {}
+        Ok(_) => fs_err::write(file, log::read(&job.path(JobFile::Errors), 0))?,
+        Err(error) => fs_err::write(file, format!("Error: {error:#}\n"))?,
+    }
+    outcome
 }

@@ -1,7 +1,7 @@
 //! Runs the engine's `plan`, and writes the plan's JSON.
 
 use std::collections::BTreeMap;
-use std::io::{ErrorKind, Read};
+use std::io::Read;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -10,7 +10,7 @@ use fs_err::{self as fs, File};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::call::{Call, echo};
+use super::call::{Call, pass_on_stream};
 use super::code;
 use super::flags::locking;
 use crate::engine::arguments;
@@ -89,20 +89,15 @@ pub fn plan_and_show(
 }
 
 /// Repeats what the engine prints, and says whether that has its line for no changes.
-fn pass_on_and_find_no_changes(mut printed: impl Read) -> bool {
+fn pass_on_and_find_no_changes(printed: impl Read) -> bool {
     const LINE: &str = "No changes. Your infrastructure matches the configuration.";
-    let (mut chunk, mut recent, mut is_found) = (vec![0; 1 << 16], Vec::new(), false);
-    loop {
-        let count = match printed.read(&mut chunk) {
-            Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-            Ok(0) | Err(_) => return is_found,
-            Ok(count) => count,
-        };
-        echo(&chunk[..count]);
+    let (mut recent, mut is_found) = (Vec::new(), false);
+    pass_on_stream(printed, |chunk| {
         recent.drain(..recent.len().saturating_sub(LINE.len()));
-        recent.extend_from_slice(&chunk[..count]);
+        recent.extend_from_slice(chunk);
         is_found |= String::from_utf8_lossy(&recent).contains(LINE);
-    }
+    });
+    is_found
 }
 
 /// OpenTofu's encrypted plan is no archive, and keeps its states to itself.
@@ -154,6 +149,9 @@ fn is_encrypted(call: &Call) -> bool {
 fn copy_for_hooks(call: &Call, flags: &[String], plan_file: &Path) -> Result<()> {
     let named = arguments::values(flags, "-out").map(|path| call.dir.join(path));
     let Some(copy) = named.filter(|path| path != plan_file).last() else { return Ok(()) };
+    if copy.is_file() && !call.job.path(JobFile::PlanCopy).exists() {
+        fs::copy(&copy, call.job.path(JobFile::ReplacedByCopy))?;
+    }
     fs::write(call.job.path(JobFile::PlanCopy), copy.as_os_str().as_encoded_bytes())?;
     fs::copy(plan_file, copy)?;
     Ok(())

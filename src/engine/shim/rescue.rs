@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use fs_err as fs;
 use serde_json::Value;
 
@@ -31,11 +31,12 @@ pub fn save_state(call: &Call, variables: &[String]) -> Result<()> {
     };
     let written = call.dir.join(FILE_NAME);
     if !errors.contains(FILE_NAME) || !written.is_file() {
-        return record(&LastWrite::Failed { kept_at: None });
+        return record(&LastWrite::Failed { kept_at: None, is_encrypted: false });
     }
     let kept = keep(&written, &call.job.unsaved_state)?;
-    record(&LastWrite::Failed { kept_at: Some(kept.display().to_string()) })?;
-    if !is_own(call, &kept) {
+    let is_encrypted = field_of(&kept, "encrypted_data").is_some();
+    record(&LastWrite::Failed { kept_at: Some(kept.display().to_string()), is_encrypted })?;
+    if is_encrypted || !is_own(call, &kept) {
         return Ok(());
     }
     let mut failure = Vec::new();
@@ -71,11 +72,27 @@ fn keep(written: &Path, wanted: &Path) -> Result<PathBuf> {
 
 /// Variants that share a directory write the same file, so one may find another's there.
 fn is_own(call: &Call, kept: &Path) -> bool {
-    let lineage = |path: &Path| {
-        let state: Value = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
-        state["lineage"].as_str().filter(|text| !text.is_empty()).map(str::to_owned)
-    };
-    !call.job.shares_dir
-        || lineage(&call.job.path(JobFile::StoredState))
-            .is_some_and(|own| Some(own) == lineage(kept))
+    !call.job.shares_dir || is_same_lineage(&call.job.path(JobFile::StoredState), kept)
+}
+
+/// Fails while an earlier apply's state lies in the unit's directory, and the backend is behind it.
+pub fn refuse_while_unsaved(call: &Call) -> Result<()> {
+    let (kept, stored) = (&call.job.unsaved_state, &call.job.path(JobFile::StoredState));
+    let serial = |path| field_of(path, "serial").and_then(|serial| serial.as_u64());
+    ensure!(
+        !kept.exists() || (is_same_lineage(stored, kept) && serial(stored) >= serial(kept)),
+        "{} holds a state that an earlier apply could not save, so this one would make those \
+         resources again; put that state in the backend, then delete the file",
+        kept.display()
+    );
+    Ok(())
+}
+
+fn is_same_lineage(one: &Path, other: &Path) -> bool {
+    let lineage = field_of(one, "lineage").filter(|lineage| lineage != "");
+    lineage.is_some() && lineage == field_of(other, "lineage")
+}
+
+fn field_of(state: &Path, name: &str) -> Option<Value> {
+    serde_json::from_slice::<Value>(&fs::read(state).ok()?).ok()?.get(name).cloned()
 }

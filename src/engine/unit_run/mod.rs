@@ -22,9 +22,9 @@ use super::dir_locks::DirLock;
 use super::job::{JobFile, ShimJob, ShimUnit};
 use super::restore::SetAside;
 use super::session::Session;
-use super::terragrunt::Terragrunt;
+use super::terragrunt::{self, Terragrunt};
 use super::{arguments, overlay, programs};
-use crate::app::ports::{Excluded, RunPhase, Stop, UnitRequest, Watcher};
+use crate::app::ports::{Event, Excluded, RunPhase, Stop, UnitRequest, Watcher};
 use crate::model::{EdgeSource, Unit, Wrapper};
 
 /// Its plan file is deleted when it is dropped.
@@ -127,6 +127,14 @@ impl<'a> UnitRun<'a> {
     fn run_plan(&mut self, watcher: Watcher) -> Result<(), Stop> {
         self.claim(watcher)?;
         self.run_setup(watcher)?;
+        if self.terragrunt.is_some()
+            && let Some(name) = terragrunt::queue_variable(&self.environment)
+        {
+            let text = format!(
+                "{name} is ignored, since it is for `run --all`; use `.terragrunt-filters`"
+            );
+            watcher(Event::Notice(&text));
+        }
         self.excluded = self.exclusion(watcher)?;
         if self.excluded == Some(Excluded::Wholly) {
             return Ok(());
@@ -155,6 +163,9 @@ impl<'a> UnitRun<'a> {
     /// A run may end well and have no plan. That is no failure only if Terragrunt ran nothing, as
     /// it does for `skip`.
     fn explain_missing_plan(&mut self) -> Result<(), Stop> {
+        if self.job.path(JobFile::Errors).exists() {
+            return Err(Stop::Failed(super::log::read(&self.job.path(JobFile::Errors), 0)));
+        }
         if self.terragrunt.is_none() || self.job.path(JobFile::CodeFacts).exists() {
             return Err(Stop::Failed("the engine wrote no plan: check its arguments".to_owned()));
         }
@@ -205,6 +216,7 @@ impl Drop for UnitRun<'_> {
     fn drop(&mut self) {
         for copy in super::job::read_text(&self.job.path(JobFile::PlanCopy)).lines() {
             let _ = overlay::unlink(Path::new(copy));
+            let _ = std::fs::copy(self.job.path(JobFile::ReplacedByCopy), copy);
         }
         self.session.give_back_view(self.job.view.clone());
     }

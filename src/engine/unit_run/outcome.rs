@@ -52,7 +52,7 @@ impl EngineRun for UnitRun<'_> {
         let stop = self.run_apply(watcher).err().map(|stop| self.normalised(stop));
         let json_of = |file| Some(self.paths().normalise(json_in(self.text_of(file))?));
         let mut last_write = serde_json::from_str(&self.text_of(JobFile::LastWrite));
-        if let Ok(LastWrite::Failed { kept_at: Some(path) }) = &mut last_write {
+        if let Ok(LastWrite::Failed { kept_at: Some(path), .. }) = &mut last_write {
             let inside = Path::new(path).strip_prefix(&self.session.root);
             *path = inside.map_or_else(|_| path.clone(), |inside| inside.display().to_string());
         }

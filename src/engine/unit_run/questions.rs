@@ -91,9 +91,13 @@ impl UnitRun<'_> {
             self.ask(find.args(["find", "--json", "--exclude"]), watcher)?;
         let own = found.into_iter().filter(|entry| entry.path == ".");
         let own = own.max_by_key(|entry| entry.exclude.is_some());
-        Ok(own
-            .context("`terragrunt find` does not list the unit, so its `exclude` is not known")?
-            .exclude)
+        let own =
+            own.context("`terragrunt find` does not list the unit, so its `exclude` is not known")?;
+        match own.exclude {
+            Some(block) => Ok(Some(block)),
+            // `find` drops a block that it cannot evaluate, such as one that reads a dependency.
+            None => Ok(self.render(dir, watcher)?.exclude),
+        }
     }
 
     fn passes_filters(&self, dir: &Path, watcher: Watcher) -> Result<bool, Stop> {

@@ -10,7 +10,7 @@ use fs_err::{self as fs, File};
 
 use super::UnitRun;
 use crate::app::ports::{Event, Stop, Watcher};
-use crate::engine::dir_locks::{Access, DirLock};
+use crate::engine::dir_locks::{Access, DirLock, WAKE, is_held_elsewhere};
 use crate::engine::job::{self, JobFile, ShimUnit, read_text};
 use crate::engine::log::{self, Follower};
 use crate::engine::process::{self, Exit};
@@ -134,8 +134,10 @@ impl<'a> UnitRun<'a> {
             trace::command(command);
         }
         let logged_before = log_file.metadata().map_or(0, |log| log.len());
+        let own_failure = self.job.path(JobFile::OwnFailure);
         let mut run = || {
             overlay::unlink(&self.job.path(JobFile::Errors))?;
+            overlay::unlink(&own_failure)?;
             let log = File::options().create(true).append(true).open(&log_file)?;
             let stdout =
                 stdout.map_or_else(|| log.try_clone(), |file| File::create(self.job.path(file)))?;
@@ -157,19 +159,23 @@ impl<'a> UnitRun<'a> {
                     watcher(Event::Stopping { known, log });
                 }
             });
+            self.wait_for_apply();
             while pass_lines_on() {}
             exit
         };
         let exit = run();
         match exit.with_context(|| format!("cannot run {}", command.get_program().display()))? {
-            Exit::Success => Ok(()),
+            Exit::Success if !own_failure.exists() => Ok(()),
             Exit::TimedOut => Err(Stop::TimedOut),
             Exit::Interrupted => Err(Stop::Interrupted),
-            Exit::Failure if self.job.path(JobFile::Refusal).exists() => {
+            Exit::Success | Exit::Failure if self.job.path(JobFile::Refusal).exists() => {
                 Err(Stop::NoPreview(read_text(&self.job.path(JobFile::Refusal))))
             }
-            Exit::Failure => {
-                let mut cause = log::read(&self.job.path(JobFile::Errors), 0);
+            Exit::Success | Exit::Failure => {
+                let mut cause = log::read(&own_failure, 0);
+                if cause.is_empty() {
+                    cause = log::read(&self.job.path(JobFile::Errors), 0);
+                }
                 if cause.is_empty() {
                     cause = log::read(&log_file, logged_before);
                 }
@@ -179,6 +185,14 @@ impl<'a> UnitRun<'a> {
                 }
                 Err(Stop::Failed(cause))
             }
+        }
+    }
+
+    /// Terragrunt may have given up on the shim that applies, which still saves the state.
+    fn wait_for_apply(&self) {
+        let Ok(at_work) = File::open(self.job.path(JobFile::Applied)) else { return };
+        while is_held_elsewhere(at_work.file()) {
+            std::thread::sleep(WAKE);
         }
     }
 }

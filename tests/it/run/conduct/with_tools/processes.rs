@@ -66,6 +66,19 @@ fn a_cancelled_job_has_a_log_and_a_result_and_can_wait_for_its_engine() {
 }
 
 #[test]
+fn an_apply_is_waited_for_though_terragrunt_has_killed_its_child() {
+    let repo = Sandbox::with_engine(Tool::Terragrunt);
+    repo.terragrunt_unit("a", &[], "", RESOURCE);
+    // As Terragrunt does when an interrupt has taken 30 seconds.
+    let kill = "read -r _ _ _ child _ < /proc/$PPID/stat; read -r _ _ _ top _ < /proc/$child/stat; kill -9 $top $child; sleep 1";
+    repo.spy_on(Tool::Terragrunt, &format!("[ $1 != apply ] || {{ {kill}; }}"));
+
+    repo.plan_and_apply().exits(1);
+
+    assert!(repo.has_state("a"));
+}
+
+#[test]
 fn wrappers_neither_see_the_jobs_files_nor_spoil_the_json() {
     let mut repo = Sandbox::with_engine(Tool::Terraform);
     repo.unit(Tool::Terraform, "a", RESOURCE);

@@ -98,12 +98,33 @@ fn a_state_that_cannot_be_written_is_kept_with_the_command_that_saves_it() {
     let ran = repo.plan_and_apply().exits(1).says("THE STATE WAS NOT SAVED: app/errored.tfstate");
 
     backend.lock().unwrap().refusals = 0;
+    repo.plan_and_apply().exits(1).says("an earlier apply could not save");
+    assert_eq!(backend.lock().unwrap().state, "");
+
     let said = ran.stdout + &ran.stderr;
     let command =
         said.lines().find_map(|line| line.trim().strip_prefix("tfripple exec")).expect(&said);
     let command = format!("{} exec {command}", env!("CARGO_BIN_EXE_tfripple"));
     crate::support::Ran::of(repo.command("sh").args(["-c", &command])).success();
     assert!(backend.lock().unwrap().state.contains("terraform_data"));
+}
+
+#[test]
+fn terragrunt_neither_ignores_nor_repeats_an_apply_whose_state_is_lost() {
+    let rules = [
+        "ignore \"x\" {\n ignorable_errors = [\".*\"]\n}",
+        "retry \"x\" {\n retryable_errors = [\".*\"]\n max_attempts = 2\n sleep_interval_sec = 1\n}",
+    ];
+    for rule in rules {
+        let (repo, backend) = with_backend("engine: terraform\n");
+        repo.write("app/terragrunt.hcl", format!("errors {{\n{rule}\n}}\n"));
+        repo.spy_on(Tool::Terraform, "");
+        backend.lock().unwrap().refusals = usize::MAX;
+
+        repo.plan_and_apply().exits(1).says("THE STATE WAS NOT SAVED: app/errored.tfstate");
+
+        assert_eq!(repo.read("../calls").lines().filter(|it| it.starts_with("apply")).count(), 1);
+    }
 }
 
 #[test]

@@ -176,6 +176,78 @@ terraform {
 }
 
 #[test]
+fn a_mock_that_fills_a_gap_in_the_state_is_never_applied() {
+    let mut repo = Sandbox::with_engine(Tool::Terragrunt);
+    repo.set_env("TG_DOWNLOAD_DIR", &repo.outside("downloads").display().to_string());
+    repo.terragrunt_unit("net", &[], "", "output \"ids\" { value = { a = \"real\" } }\n");
+    for (unit, mocks, strategy, read) in [
+        ("deep", "ids = { a = 0, b = 0 }", "deep_map_only", "ids.b"),
+        ("shallow", "other = 0", "shallow", "other"),
+        ("honest", "ids = { a = 0 }", "deep_map_only", "ids.a"),
+    ] {
+        let config = format!(
+            "dependency \"net\" {{\n  config_path = \"../net\"\n  mock_outputs = {{ {mocks} }}\n  \
+             mock_outputs_merge_strategy_with_state = \"{strategy}\"\n}}\n\
+             inputs = {{ v = dependency.net.outputs.{read} }}\n"
+        );
+        repo.terragrunt_unit(unit, &[], &config, &format!("variable \"v\" {{}}\n{RESOURCE}"));
+    }
+    repo.plan_and_apply().exits(1).says("mock_outputs");
+    assert_eq!(
+        ["deep", "shallow", "honest"].map(|unit| repo.has_state(unit)),
+        [false, false, true]
+    );
+}
+
+#[test]
+fn variants_keep_their_states_in_a_download_directory_that_git_does_not_see() {
+    let repo = Sandbox::with_engine(Tool::Terragrunt);
+    let rule = format!(
+        "{{match: app, variants: [dev, prod], backend_config: ['path={}/.state/{{variant}}.tfstate']}}",
+        repo.root().display()
+    );
+    repo.write("tfripple.yaml", format!("units: [{rule}]\n"));
+    repo.write("app/terragrunt.hcl", "download_dir = \"${get_repo_root()}/downloads\"\n");
+    repo.write("app/main.tf", format!("terraform {{\n  backend \"local\" {{}}\n}}\n{RESOURCE}"));
+
+    repo.plan_and_apply().success();
+
+    assert!(repo.has_state("dev") && repo.has_state("prod"));
+    assert_eq!(repo.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn a_failure_that_terragrunt_ignores_is_still_one() {
+    let repo = Sandbox::with_engine(Tool::Terragrunt);
+    let ignore = "errors {\n  ignore \"all\" {\n    ignorable_errors = [\".*\"]\n  }\n}\n";
+    let fails = "resource \"terraform_data\" \"a\" {\n  provisioner \"local-exec\" { command = \"false\" }\n}\n";
+    repo.terragrunt_unit("a", &[], ignore, fails);
+    repo.plan_and_apply().exits(1).says("a: failed: Error: local-exec provisioner error");
+
+    repo.write("a/main.tf", "output \"a\" { value = var.absent }\n");
+    repo.tfripple(&["plan", "--all"]).exits(1).says("a: failed: Reference to undeclared");
+}
+
+#[test]
+fn an_exclude_may_rest_on_a_dependency_and_a_provisioner_may_run_terragrunt() {
+    let repo = Sandbox::with_engine(Tool::Terragrunt);
+    repo.terragrunt_unit("flags", &[], "", "output \"frozen\" { value = true }\n");
+    repo.commit(&[]);
+    repo.apply_by_hand(Tool::Terragrunt, &["flags"]);
+    let frozen = exclude("dependency.flags.outputs.frozen", "actions = [\"all\"]");
+    repo.terragrunt_unit("frozen", &["flags"], &frozen, RESOURCE);
+    let command = format!("cd {}/flags && terragrunt output frozen", repo.root().display());
+    let code = format!(
+        "resource \"terraform_data\" \"a\" {{\n  provisioner \"local-exec\" {{ command = {command:?} }}\n}}\n"
+    );
+    repo.terragrunt_unit("nested", &["flags"], "", &code);
+
+    repo.plan_and_apply().success().says("frozen: excluded");
+
+    assert_eq!(["frozen", "nested"].map(|unit| repo.has_state(unit)), [false, true]);
+}
+
+#[test]
 fn a_failed_hook_is_the_headline() {
     let repo = Sandbox::with_engine(Tool::Terragrunt);
     let hook = "terraform {\n  before_hook \"lint\" {\n    commands = [\"plan\"]\n    execute = [\"false\"]\n  }\n}\n";
