@@ -81,7 +81,7 @@ pub fn propose(
     let successors = diff.selection.removed.iter();
     let successors = successors.filter_map(|it| Some((&it.id, it.successor.as_ref()?)));
     let renames = diff.selection.renames().chain(successors);
-    let renames = renames.map(|(old, new)| (old.clone(), new.clone())).collect();
+    let renames: BTreeMap<_, _> = renames.map(|(old, new)| (old.clone(), new.clone())).collect();
 
     let mut detection = Detection { base: None, head, selection: Default::default() };
     let head = &detection.head;
@@ -99,7 +99,8 @@ pub fn propose(
     steps.retain(|step| !record.is_done(&step.unit, &commit));
     for step in &mut steps {
         (step.commits, step.pulls) = (vec![commit.clone()], vec![number]);
-        let owes_the_branch = ledger.units.contains_key(&step.unit);
+        let old_ids = renames.iter().filter(|(_, new)| **new == step.unit).map(|(old, _)| old);
+        let owes_the_branch = old_ids.chain([&step.unit]).any(|id| ledger.units.contains_key(id));
         step.unfinished = owes_the_branch || record.changed_at(&step.unit).is_some();
         if owes_the_branch {
             step.missing_reviews.push("it has merged changes that are not applied yet".to_owned());

@@ -31,7 +31,7 @@ impl LedgerEntry {
     /// counts as such an apply.
     pub fn tried_at(&self) -> Option<&String> {
         match &self.opened {
-            Some(opened) if self.is_started() => Some(&opened.commit),
+            Some(opened) if self.is_started() && !opened.destroys => Some(&opened.commit),
             _ => self.tried.as_ref(),
         }
     }
@@ -58,8 +58,8 @@ impl LedgerEntry {
             Setback::Failed => result.is_some_and(|result| result.plan.is_some()),
             Setback::Held { .. } | Setback::Blocked | Setback::Excluded => false,
         };
-        if may_have_begun {
-            self.tried = self.opened.as_ref().map(|opened| opened.commit.clone());
+        if let Some(opened) = self.opened.as_ref().filter(|it| may_have_begun && !it.destroys) {
+            self.tried = Some(opened.commit.clone());
         }
         self.setback = Some(setback);
         may_have_begun

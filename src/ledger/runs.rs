@@ -18,7 +18,9 @@ impl Ledger {
         let entry = self.entry(id);
         if entry.opened.as_ref().is_none_or(|opened| opened.serial <= Some(serial)) {
             let commit = rollout.origin.commit.clone().unwrap_or_default();
-            entry.open(Opened { commit, serial: Some(serial), run: rollout.run });
+            let destroys =
+                rollout.steps.iter().any(|step| step.removal.is_some() && step.unit == *id);
+            entry.open(Opened { commit, serial: Some(serial), run: rollout.run, destroys });
         }
         self.forget_clean(id, None);
     }

@@ -61,7 +61,7 @@ impl Unmerged {
     pub fn open(&mut self, step: &Step, commit: &str, serial: u64) {
         // A destroy runs the code that still has the unit.
         let code = step.removal.as_ref().map_or(commit, |removal| &removal.base);
-        let opened = Opened { commit: code.to_owned(), serial: Some(serial), run: None };
+        let opened = Opened { commit: code.to_owned(), serial: Some(serial), ..Opened::default() };
         self.units.entry(step.unit.clone()).or_default().open(opened);
     }
 

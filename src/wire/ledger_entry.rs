@@ -30,6 +30,9 @@ pub struct Opened {
     /// The workflow run, so that the forge can be asked whether it is still going.
     #[serde(skip_serializing_if = "is_default")]
     pub run: Option<u64>,
+    /// The run is to destroy the unit, which `commit` lacks.
+    #[serde(skip_serializing_if = "is_default")]
+    pub destroys: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

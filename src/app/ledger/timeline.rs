@@ -58,14 +58,17 @@ impl<'a> Timeline<'a> {
         Ok(newer)
     }
 
-    /// A commit that a force push has dropped is older than those that the branch has now.
+    /// A commit that a force push has dropped is older than the branch's tip, and than the commits
+    /// that took its place. The commits that it was built on stay older than it.
     pub fn is_newer(&self, commit: &str) -> Result<bool> {
         self.repo.ensure_commit(commit).map_err(|error| lost_commit(commit, &error))?;
         if self.repo.is_ancestor(commit, &self.head)? {
             return Ok(false);
         }
         self.ensure_on_branch()?;
-        self.repo.is_ancestor(commit, self.tip()?)
+        let tip = self.tip()?;
+        Ok(self.repo.is_ancestor(commit, tip)?
+            || (self.head != tip && self.repo.is_ancestor(&self.head, commit)?))
     }
 }
 

@@ -90,7 +90,9 @@ impl Planner<'_> {
             Some(mut preview) => {
                 preview.probe = preview.has_stand_ins() && self.computes_with_outputs(target.unit);
                 let log = self.preview(target, &preview, result);
-                if !only_dependent {
+                let is_edit = |it: &Reason| !it.is_upstream() && *it != Reason::Requested;
+                if reasons.iter().any(is_edit) || (!only_dependent && self.detection.base.is_none())
+                {
                     self.add_own_edits(target, &preview, result);
                 }
                 log

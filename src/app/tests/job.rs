@@ -358,8 +358,9 @@ impl EngineRun for Planned<'_, '_> {
             let stop = Stop::Failed("Error: Unsupported attribute".into());
             return PlanOutcome { stop: Some(stop), ..PlanOutcome::default() };
         };
-        let acts =
-            cloud::changes(&self.before, after).into_iter().map(|it| self.act(it, after, false));
+        // A plan has the value of an output that stays too.
+        let shown = cloud::changes(&self.before, after).into_iter().chain([OUTPUT]);
+        let acts = shown.map(|it| self.act(it, after, false));
         self.job.world.lock().unwrap().acts.extend(acts);
         let json = Some(cloud::plan_json(&self.before, after));
         PlanOutcome { json, previewed: self.previewed.clone(), ..PlanOutcome::default() }

@@ -210,7 +210,7 @@ impl Opening<'_> {
             stages,
             ..Rollout::default()
         };
-        recheck::bar_steps(*cx, stored.kind, &ledger, &newer, timeline, &mut rollout)?;
+        recheck::bar_steps(*cx, &ledger, &newer, timeline, &mut rollout)?;
         let wanted = rollout.steps_to_run().filter(|_| !request.refresh_only);
         let wanted: BTreeSet<_> = wanted.map(|step| step.unit.clone()).collect();
         reviews.gather(&mut ledger, &wanted)?;

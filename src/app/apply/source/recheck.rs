@@ -28,7 +28,7 @@ pub fn against_ledger(
     }
     let ledger = ledger::ledger_from(cx, book, &stored, timeline, None)?;
     let newer = timeline.newer_in(&ledger)?;
-    bar_steps(cx, stored.kind, &ledger, &newer, timeline, rollout)?;
+    bar_steps(cx, &ledger, &newer, timeline, rollout)?;
     for step in &mut rollout.steps {
         // The review of a unit that another run has closed is spent.
         let was_outstanding = rollout.is_opened || !step.commits.is_empty();
@@ -41,7 +41,6 @@ pub fn against_ledger(
 /// Bars each step that is locked, or that a newer commit has overtaken. Fails if a whole stage is.
 pub fn bar_steps(
     cx: Context,
-    kind: StoreKind,
     ledger: &Ledger,
     newer: &Newer,
     timeline: &Timeline,
@@ -55,8 +54,8 @@ pub fn bar_steps(
     let mut changed_since = None;
     if cx.run.is_repeated {
         timeline.ensure_on_branch()?;
-        // With deployments, a newer run that lost its last job has left no trace.
-        if kind == StoreKind::Deployments && timeline.tip()? != timeline.head {
+        // A newer commit whose run was lost has left no trace.
+        if timeline.tip()? != timeline.head {
             changed_since = Some(changed_up_to_tip(cx, timeline)?);
         }
     }

@@ -46,11 +46,17 @@ fn fault_in(seed: u64, store: StoreKind, sabotage: Option<Sabotage>) -> Option<S
 fn play_all(store: StoreKind) {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let first = setting("FIRST_SEED", 0);
-    for seed in first..first + setting("HISTORIES", 150) {
-        if let Some(fault) = fault_in(seed, store, None) {
-            panic!("{fault}");
-        }
-    }
+    play(store, first..first + setting("HISTORIES", 150));
+}
+
+fn play(store: StoreKind, seeds: impl IntoIterator<Item = u64>) {
+    let faults: Vec<_> = seeds.into_iter().filter_map(|seed| fault_in(seed, store, None)).collect();
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn the_histories_that_once_broke_a_promise_keep_it() {
+    play(StoreKind::Ref, [418, 1724, 2275, 3058, 4079, 5211, 6311, 7828, 8308, 9110]);
 }
 
 #[test]

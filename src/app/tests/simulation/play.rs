@@ -317,7 +317,10 @@ impl Simulation {
         old.retain(|(_, task)| matches!(task, Task::Whole | Task::Part(_)));
         for _ in 0..3 {
             let Some((run, task)) = self.scene().dice.pick(&old) else { break };
-            let run = run.again();
+            // A job that is run again also looks at the branch. One that merely starts late has
+            // only the ledger to stop it.
+            let is_late = matches!(self.sabotage, Some(Sabotage::BeforeOldJobs(_)));
+            let run = if is_late { run } else { run.again() };
             self.note(&run, &task, None, &self.team.job(&run, &task, |_| {}));
         }
         self.scene().oracle.judge(&self.team.world())

@@ -60,3 +60,15 @@ fn the_outputs_of_a_planned_upstream_come_from_its_plan_file() {
     assert_eq!([count_calls(&repo, "output"), count_calls(&repo, "plan")], [0, 3]);
     assert_eq!(repo.plan_result("worker")["plan"]["resources"][0]["after"]["input"], "north");
 }
+
+#[test]
+fn a_preview_of_a_unit_with_no_edit_of_its_own_is_one_plan() {
+    let repo = Sandbox::sample(Tool::Terraform);
+    repo.apply_by_hand(Tool::Terraform, &["vpc", "rules", "worker"]);
+    repo.spy_on(Tool::Terraform, "");
+    repo.replace_vpc();
+
+    repo.tfripple(&["plan", "--all", "--base", "main"]).success().says("preview of vpc");
+
+    assert_eq!(count_calls(&repo, "plan"), 3);
+}
