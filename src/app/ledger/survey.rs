@@ -62,7 +62,10 @@ pub fn survey<'a>(
         if head.discovery.unit(id.as_str()).is_some() {
             outstanding.selection.units.entry(id.clone()).or_insert(vec![Reason::Unfinished]);
         } else if let Some(opened) = entry.opened.as_ref().filter(|_| !existed.contains(id)) {
-            let commit = entry.tried_at().unwrap_or(&opened.commit);
+            let commit = match entry.tried_at() {
+                Some(tried) => tried,
+                None => last_merge_with(repo, &ledger, id).unwrap_or(&opened.commit),
+            };
             short_lived.entry(commit.clone()).or_default().insert(id.clone());
         }
     }
@@ -119,6 +122,18 @@ pub fn add_short_lived(
         renamed.push((from.clone(), to.clone()));
     }
     Ok(renamed)
+}
+
+/// The newest merge that the unit owes, and that did not remove it.
+fn last_merge_with<'l>(
+    repo: &dyn Repository,
+    ledger: &'l Ledger,
+    id: &UnitId,
+) -> Option<&'l String> {
+    let owed = ledger.merges.iter().rev().filter(|merge| merge.is_owed_by(id));
+    owed.map(|merge| &merge.commit).find(|commit| {
+        Snapshot::read(repo, Some(commit)).is_ok_and(|it| it.discovery.unit(id.as_str()).is_some())
+    })
 }
 
 /// From no commit at all, every unit is selected.

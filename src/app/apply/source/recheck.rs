@@ -3,11 +3,12 @@
 use anyhow::Result;
 
 use crate::app::context::Context;
-use crate::app::detect;
+use crate::app::detect::{self, Snapshot};
 use crate::app::ledger::{self, Book, Timeline};
 use crate::app::ports::StoreKind;
 use crate::fault::fault;
 use crate::ledger::Newer;
+use crate::model::{Unit, UnitId};
 use crate::wire::ledger::Ledger;
 use crate::wire::rollout::{Bar, Rollout};
 
@@ -52,18 +53,27 @@ pub fn bar_steps(
         }
     }
     let mut changed_since = None;
-    if cx.run.is_repeated {
+    // A force push may have come while the run was queued. A first attempt goes on if it cannot ask.
+    if cx.run.is_repeated || timeline.tip().is_ok() {
         timeline.ensure_on_branch()?;
-        // A newer commit whose run was lost has left no trace.
-        if timeline.tip()? != timeline.head {
-            changed_since = Some(changed_up_to_tip(cx, timeline)?);
-        }
     }
+    // A newer commit whose run was lost has left no trace.
+    if cx.run.is_repeated && timeline.tip()? != timeline.head {
+        changed_since = Some(changed_up_to_tip(cx, timeline)?);
+    }
+    let units_at_tip = units_at_newer_tip(cx, timeline, rollout);
     for step in &mut rollout.steps {
+        let has_its_state = |unit: &Unit| {
+            let state = unit.known_state().map(ToString::to_string);
+            unit.id == step.unit || (state.is_some() && state == step.state)
+        };
+        let is_back =
+            step.removal.is_some() && !step.is_kept() && units_at_tip.iter().any(has_its_state);
         let has_changed = changed_since.as_ref().is_some_and(|ids| ids.contains(&step.unit));
         // A newer commit may have given the state of a removed unit to another.
         let is_behind = changed_since.is_some() || newer.has(ledger.floor.as_ref());
         if has_changed
+            || is_back
             || (is_behind && step.removal.is_some())
             || ledger.is_overtaken(&step.unit, newer)
         {
@@ -75,7 +85,15 @@ pub fn bar_steps(
     Ok(())
 }
 
-fn changed_up_to_tip(cx: Context, timeline: &Timeline) -> Result<Vec<crate::model::UnitId>> {
+/// A revert may have brought back a unit that the rollout destroys, and no run has seen it yet.
+fn units_at_newer_tip(cx: Context, timeline: &Timeline, rollout: &Rollout) -> Vec<Unit> {
+    let destroys = rollout.steps_to_run().any(|step| step.removal.is_some());
+    let tip = timeline.tip().ok().filter(|tip| destroys && *tip != timeline.head);
+    let snapshot = tip.and_then(|tip| Snapshot::read(cx.repo().ok()?, Some(tip)).ok());
+    snapshot.map(|snapshot| snapshot.discovery.units).unwrap_or_default()
+}
+
+fn changed_up_to_tip(cx: Context, timeline: &Timeline) -> Result<Vec<UnitId>> {
     let selection = detect::between(cx.repo()?, &timeline.head, Some(timeline.tip()?))?.selection;
     let removed = selection.removed.into_iter().map(|removed| removed.id);
     Ok(selection.units.into_keys().chain(removed).collect())

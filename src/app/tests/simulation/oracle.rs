@@ -51,7 +51,8 @@ impl Oracle {
     }
 
     /// Notes what the plan run of the pull request `number` showed, now that it is merged or
-    /// approved. A hidden value counts only where the pull request itself set it.
+    /// approved. A hidden value counts only where the pull request itself set it, or makes again what
+    /// it has destroyed.
     pub fn note_review(&mut self, world: &World, number: u64) {
         let pull = &world.server.pulls[&number];
         let run = pull.plan_run.as_ref().unwrap().id;
@@ -61,7 +62,13 @@ impl Oracle {
         };
         self.reviewed.extend(&hidden_in(&pull.head) - &hidden_in(&pull.fork));
         let shown = world.acts.iter().filter(|act| act.run == run);
-        let visible = shown.filter(|act| act.name != "hidden" || act.value.is_none());
+        let has_destroyed = |key: &String| {
+            let mut own =
+                world.acts.iter().filter(|act| act.is_applied && act.pull == Some(number));
+            own.any(|act| act.is_destroy_plan && act.key == *key)
+        };
+        let visible = shown
+            .filter(|act| act.name != "hidden" || act.value.is_none() || has_destroyed(&act.key));
         self.reviewed.extend(visible.map(|act| (act.key.clone(), act.name, act.value.clone())));
     }
 
