@@ -3,9 +3,9 @@
 use std::sync::LazyLock;
 
 use crate::atlantis::{Options, complete};
-use crate::check::{self, LockFiles, Subject};
+use crate::check::{self, LockFiles};
 use crate::config::{self, Config};
-use crate::discover::{self, Discovery};
+use crate::discover::{self, Discovery, Side};
 use crate::hcl::{self, EmptyScope, JsonKind};
 use crate::plan::{Masker, Reading};
 use crate::report::{self, Kind, Run, Templates, comment};
@@ -47,10 +47,10 @@ pub fn atlantis(bytes: &[u8]) {
         let discovery = discover::discover(&tree, &config);
         (tree, config, discovery)
     });
-    let subject = Subject { tree: &WORLD.0, config: &WORLD.1, discovery: &WORLD.2 };
+    let side = Side { tree: &WORLD.0, config: &WORLD.1, discovery: &WORLD.2 };
     let options = Options { add_missing: bytes.len().is_multiple_of(2), ..Options::default() };
-    if let Ok(once) = complete(subject, Some(&decode_text(bytes)), options) {
-        assert_eq!(complete(subject, Some(&once.text), options).unwrap().text, once.text);
+    if let Ok(once) = complete(side, Some(&decode_text(bytes)), options) {
+        assert_eq!(complete(side, Some(&once.text), options).unwrap().text, once.text);
     }
 }
 
@@ -61,8 +61,8 @@ pub fn discovery(bytes: &[u8]) {
     let tree = Tree::in_memory(&files);
     let config = config::load(&tree).unwrap_or_default();
     let discovery = discover::discover(&tree, &config);
-    let subject = Subject { tree: &tree, config: &config, discovery: &discovery };
-    let findings = check::findings(subject, &LockFiles::read(&tree, &discovery.units));
+    let side = Side { tree: &tree, config: &config, discovery: &discovery };
+    let findings = check::findings(side, &LockFiles::read(&tree, &discovery.units));
     check::render::snippets(&findings, &tree);
 }
 

@@ -55,8 +55,8 @@ pub fn of(detection: &Detection, run: &RunInfo) -> Manifest {
     if let Some(base) = &detection.base {
         manifest.comment_commands = base.tree.is_file(&File::Command.path());
         manifest.before_merge = base.config.apply.before_merge;
-        manifest.provider_changes = check::provider_changes(base.subject(), head.subject());
-        let findings = check::new_findings(base.subject(), head.subject());
+        manifest.provider_changes = check::provider_changes(base.side(), head.side());
+        let findings = check::new_findings(base.side(), head.side());
         manifest.findings = findings.iter().map(Finding::from).collect();
     }
     manifest.sort();

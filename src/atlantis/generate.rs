@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::rewrite::{entries, parse, written_here};
 use super::watch::Watcher;
-use crate::check::Subject;
 use crate::config::document::Read;
+use crate::discover::Side;
 use crate::model::{BackendSetting, Engine, RepoPath, Unit, Wrapper};
 use crate::yaml::Node;
 use crate::yaml::edit::{Editor, New};
@@ -20,12 +20,12 @@ const TERRAGRUNT: &str = "terragrunt";
 
 /// Leaves out the units that Atlantis cannot run.
 pub fn add_projects<'a>(
-    subject: Subject,
+    side: Side,
     text: &str,
     units: &[&'a Unit],
     watcher: &Watcher<'a>,
 ) -> Read<String> {
-    let root = parse(subject, text)?;
+    let root = parse(side, text)?;
     let in_use = |key| entries(&root).iter().filter_map(move |entry| entry.get(key)?.as_str());
     let mut names = Names(in_use("name").map(Into::into).collect());
     let defined = root.get("workflows").map(Node::entries).unwrap_or_default();
@@ -35,11 +35,11 @@ pub fn add_projects<'a>(
 
     let (mut projects, mut workflows) = (Vec::new(), Vec::<(String, New)>::new());
     for unit in units {
-        let dir = unit.dir.relative_to(&subject.config.root);
+        let dir = unit.dir.relative_to(&side.config.root);
         let can_be_named =
             unit.stack.is_none() && !dir.contains("..") && !dir.contains(['*', '?', '[']);
         let Some(arguments) = Arguments::of(unit).filter(|_| can_be_named) else { continue };
-        let name = names.claim(&name_of(unit, &subject.config.root));
+        let name = names.claim(&name_of(unit, &side.config.root));
         let mut project = vec![("name", New::text(&name)), ("dir", New::text(&dir))];
         project.extend(unit.workspace.iter().map(|workspace| ("workspace", New::text(workspace))));
         if unit.engine == Some(Engine::Tofu) {
@@ -74,7 +74,7 @@ pub fn add_projects<'a>(
         None => editor.set(&root, "projects", &New::List(projects)),
     }
     let text = editor.finish();
-    let root = parse(subject, &text)?;
+    let root = parse(side, &text)?;
     let mut editor = Editor::new(&text);
     match written_here(&root, "workflows").filter(|map| !map.entries().is_empty()) {
         _ if workflows.is_empty() => {}

@@ -6,13 +6,11 @@ mod watch;
 
 use std::collections::HashMap;
 
-use crate::check::Subject;
 use crate::config::Config;
 use crate::config::document::Read;
-use crate::diagnostic::Diagnostic;
-use crate::diagnostic::some_of;
-use crate::discover::Discovery;
+use crate::diagnostic::{Diagnostic, some_of};
 use crate::discover::atlantis::{self, Project};
+use crate::discover::{Discovery, Side};
 use crate::model::{RepoPath, Unit, UnitId};
 use crate::schedule::{self, Purpose};
 use crate::select;
@@ -40,17 +38,17 @@ pub struct Completed {
 }
 
 /// Completes `existing`, or else makes a file.
-pub fn complete(subject: Subject, existing: Option<&str>, options: Options) -> Read<Completed> {
-    let Subject { tree, config, discovery } = subject;
+pub fn complete(side: Side, existing: Option<&str>, options: Options) -> Read<Completed> {
+    let Side { tree, config, discovery } = side;
     let read = |text: &str| atlantis::read(tree, &config.root, text).map(|file| file.projects);
     let index = Index::of(discovery);
-    let watcher = Watcher::new(subject, options.watch_upstreams);
+    let watcher = Watcher::new(side, options.watch_upstreams);
 
     let mut text = existing.unwrap_or(generate::EMPTY_FILE).to_owned();
     let listed = read(&text)?;
     let mut remedy = "run with --add-missing to add them";
     if options.add_missing || listed.is_empty() {
-        text = generate::add_projects(subject, &text, &index.unlisted(&listed), &watcher)?;
+        text = generate::add_projects(side, &text, &index.unlisted(&listed), &watcher)?;
         remedy = "a stack's units, units with `env` or `setup`, and paths with `..`, wildcards or \
                   shell syntax cannot be listed";
     }
@@ -61,7 +59,7 @@ pub fn complete(subject: Subject, existing: Option<&str>, options: Options) -> R
         let group = units.iter().map(|unit| groups[&unit.id]).max()?;
         Some(rewrite::Wanted { group, additions: watcher.missing(project, &units) })
     };
-    let text = rewrite::apply(subject, text, &wanted)?;
+    let text = rewrite::apply(side, text, &wanted)?;
     let unlisted = index.unlisted(&projects);
     let left_out = (!unlisted.is_empty()).then(|| {
         let names = some_of(unlisted.iter().map(|unit| &unit.id));

@@ -1,8 +1,8 @@
 //! Edits the projects of a file until each reads back as wanted.
 
-use crate::check::Subject;
 use crate::config::document::Read;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::discover::Side;
 use crate::discover::atlantis::{self, DEFAULT_PATTERNS, Project};
 use crate::model::Location;
 use crate::yaml::edit::{Editor, New, copy};
@@ -21,19 +21,19 @@ pub struct Wanted {
 
 /// `wanted` gives `None` for a project that is no unit.
 pub fn apply(
-    subject: Subject,
+    side: Side,
     text: String,
     wanted: &dyn Fn(&Project) -> Option<Wanted>,
 ) -> Read<String> {
     let read = |text: &str| {
-        let file = atlantis::read(subject.tree, &subject.config.root, text);
+        let file = atlantis::read(side.tree, &side.config.root, text);
         Ok::<_, Box<Diagnostic>>((
-            file.map_err(|_| uneditable(subject, 1))?.projects,
-            parse(subject, text)?,
+            file.map_err(|_| uneditable(side, 1))?.projects,
+            parse(side, text)?,
         ))
     };
     let (projects, root) = read(&text)?;
-    let mut text = split_globs(subject, &text, &root, &projects, wanted);
+    let mut text = split_globs(side, &text, &root, &projects, wanted);
     let (projects, root) = read(&text)?;
     let goals = projects.chunk_by(|a, b| a.entry == b.entry).filter_map(|alike| {
         let Wanted { group, additions } = alike.iter().find_map(wanted)?;
@@ -48,10 +48,10 @@ pub fn apply(
 
     let mut line = 1;
     for _ in 0..MAX_PASSES {
-        let root = parse(subject, &text)?;
+        let root = parse(side, &text)?;
         let (mut editor, mut is_done) = (Editor::new(&text), true);
         for (entry, group, patterns) in &goals {
-            let node = entries(&root).get(*entry).ok_or_else(|| uneditable(subject, line))?;
+            let node = entries(&root).get(*entry).ok_or_else(|| uneditable(side, line))?;
             let has_patterns = patterns_of(node) == *patterns;
             let has_group = node.get(GROUP).and_then(Node::as_integer) == Some(*group);
             if !has_patterns {
@@ -74,12 +74,12 @@ pub fn apply(
         }
         text = editor.finish();
     }
-    Err(uneditable(subject, line))
+    Err(uneditable(side, line))
 }
 
 /// Lists the directories of a glob one by one where they need different settings.
 fn split_globs(
-    subject: Subject,
+    side: Side,
     text: &str,
     root: &Node,
     projects: &[Project],
@@ -89,7 +89,7 @@ fn split_globs(
     for alike in projects.chunk_by(|a, b| a.entry == b.entry).filter(|alike| alike.len() > 1) {
         let wishes: Vec<_> = alike.iter().filter_map(wanted).collect();
         if let Some(list) = root.get("projects").filter(|_| !wishes.is_sorted_by(|a, b| a == b)) {
-            let dir = |project: &Project| New::text(&project.dir.relative_to(&subject.config.root));
+            let dir = |project: &Project| New::text(&project.dir.relative_to(&side.config.root));
             let (node, dirs) = (&list.items()[alike[0].entry], alike.iter().map(dir));
             let dirs: Vec<_> = dirs.collect();
             editor.set(node, "dir", &dirs[0]);
@@ -135,12 +135,12 @@ pub fn entries(root: &Node) -> &[Node] {
     root.get("projects").map(Node::items).unwrap_or_default()
 }
 
-pub fn parse(subject: Subject, text: &str) -> Read<Node> {
-    yaml::parse(text, atlantis::RULES).map_err(|_| uneditable(subject, 1))
+pub fn parse(side: Side, text: &str) -> Read<Node> {
+    yaml::parse(text, atlantis::RULES).map_err(|_| uneditable(side, 1))
 }
 
-fn uneditable(subject: Subject, line: u32) -> Box<Diagnostic> {
-    let at = Location::new(&subject.config.root.child(atlantis::FILE_NAME), line);
+fn uneditable(side: Side, line: u32) -> Box<Diagnostic> {
+    let at = Location::new(&side.config.root.child(atlantis::FILE_NAME), line);
     let error = Diagnostic::error(Code::InvalidAtlantis, "this layout cannot be edited safely");
     Box::new(error.at(&at).remedy("write each project as an indented map of its own"))
 }

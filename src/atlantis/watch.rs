@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::check::Subject;
 use crate::config::Written;
 use crate::discover::atlantis::{DEFAULT_PATTERNS, Project, WhenModified};
-use crate::discover::is_markdown;
+use crate::discover::{Side, is_markdown};
 use crate::model::{EdgeKind, Input, InputRole, Location, RepoPath, Target, Unit};
 
 pub struct Watcher<'a> {
-    subject: Subject<'a>,
+    side: Side<'a>,
     with_upstreams: bool,
 }
 
@@ -23,8 +22,8 @@ struct Offer {
 }
 
 impl<'a> Watcher<'a> {
-    pub fn new(subject: Subject<'a>, with_upstreams: bool) -> Self {
-        Self { subject, with_upstreams }
+    pub fn new(side: Side<'a>, with_upstreams: bool) -> Self {
+        Self { side, with_upstreams }
     }
 
     /// The patterns that `project` lacks.
@@ -75,7 +74,7 @@ impl<'a> Watcher<'a> {
         let mut pending = if self.with_upstreams { units.to_vec() } else { Vec::new() };
         while let Some(unit) = pending.pop() {
             let upstreams = unit.upstreams(EdgeKind::Needs).into_iter();
-            let upstreams = upstreams.filter_map(|id| self.subject.discovery.unit(id.as_str()));
+            let upstreams = upstreams.filter_map(|id| self.side.discovery.unit(id.as_str()));
             pending.extend(upstreams.filter(|unit| found.insert(&unit.id, unit).is_none()));
         }
         found.into_values().collect()
@@ -83,7 +82,7 @@ impl<'a> Watcher<'a> {
 
     /// Of the paths that do not exist, only those that the code names and the lock in `from` count.
     fn offers(&self, input: &Input, from: &RepoPath) -> Vec<Offer> {
-        let (tree, anchor) = (self.subject.tree, input.target.anchor());
+        let (tree, anchor) = (self.side.tree, input.target.anchor());
         // A submodule changes as one file.
         if let Some(whole) = anchor.ancestors().find(|path| tree.entry(path).is_some()) {
             return Vec::from_iter(
@@ -115,7 +114,7 @@ impl<'a> Watcher<'a> {
 
     /// The code in a unit's or module's directory, and the other files that it owns.
     fn owned(&self, top: &RepoPath) -> Vec<Offer> {
-        let Subject { tree, discovery, .. } = self.subject;
+        let Side { tree, discovery, .. } = self.side;
         let counts = |path: &&RepoPath| !path.file_name().starts_with('.') && !is_markdown(path);
         let (mut offers, mut pending) = (Vec::new(), vec![top]);
         while let Some(dir) = pending.pop() {

@@ -2,18 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::{LockFiles, Subject, findings};
+use super::{LockFiles, findings};
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::discover::DOUBT_CODES;
-use crate::discover::Discovery;
+use crate::discover::{DOUBT_CODES, Discovery, Side};
 use crate::model::{Reads, RepoPath, Unit, UnitId};
 use crate::wire::manifest::ProviderChange;
 
 /// The errors and warnings of `head` that `base` lacks, or has for fewer units.
-pub fn new_findings(base: Subject, head: Subject) -> Vec<Diagnostic> {
-    let of = |subject: Subject| {
-        findings(subject, &LockFiles::read(subject.tree, &subject.discovery.units))
-    };
+pub fn new_findings(base: Side, head: Side) -> Vec<Diagnostic> {
+    let of = |side: Side| findings(side, &LockFiles::read(side.tree, &side.discovery.units));
     let mut now = of(head);
     // The selection has its own account of what is in doubt.
     now.retain(|it| it.severity != Severity::Note && !DOUBT_CODES.contains(&it.code));
@@ -71,10 +68,10 @@ fn identity(finding: &Diagnostic) -> (Code, Option<RepoPath>, String) {
 }
 
 /// How the effective locks of the units in both trees differ, sorted by provider.
-pub fn provider_changes(base: Subject, head: Subject) -> Vec<ProviderChange> {
-    let content = |subject: Subject, unit: &Unit| {
-        let real = subject.tree.resolve(unit.locks.effective.as_ref()?).path?;
-        Some(subject.tree.entry(&real)?.content)
+pub fn provider_changes(base: Side, head: Side) -> Vec<ProviderChange> {
+    let content = |side: Side, unit: &Unit| {
+        let real = side.tree.resolve(unit.locks.effective.as_ref()?).path?;
+        Some(side.tree.entry(&real)?.content)
     };
     let pairs = head.discovery.units.iter().filter_map(|new| {
         let old = base.discovery.unit(new.id.as_str())?;
@@ -121,18 +118,14 @@ mod tests {
         format!("provider \"registry.{host}/hashicorp/null\" {{\n  version = \"{version}\"\n}}\n")
     }
 
-    fn compare<T>(
-        base: &[(&str, &str)],
-        head: &[(&str, &str)],
-        with: fn(Subject, Subject) -> T,
-    ) -> T {
+    fn compare<T>(base: &[(&str, &str)], head: &[(&str, &str)], with: fn(Side, Side) -> T) -> T {
         let config = &Config::default();
         let shared =
             [("a/terragrunt.hcl", UNIT), ("b/terragrunt.hcl", UNIT), ("c/terragrunt.hcl", UNIT)];
         let trees = [base, head].map(|files| Tree::in_memory(&[files, &shared].concat()));
         let found = trees.each_ref().map(|tree| discover(tree, config));
-        let subject = |side: usize| Subject { tree: &trees[side], config, discovery: &found[side] };
-        with(subject(0), subject(1))
+        let side = |at: usize| Side { tree: &trees[at], config, discovery: &found[at] };
+        with(side(0), side(1))
     }
 
     #[test]

@@ -1,8 +1,8 @@
 //! Globs of tfripple.yaml that match nothing, which is how a slip or a rename shows.
 
-use super::Subject;
 use crate::config::{Globs, Template, Written};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::discover::Side;
 use crate::model::{RepoPath, Unit};
 
 /// How many units' forms of one pattern are compiled together.
@@ -11,8 +11,8 @@ const BATCH: usize = 256;
 /// What a glob should match, and the test of whether it does.
 type Goal<'a> = (&'a str, &'a dyn Fn(&Globs) -> bool);
 
-pub fn unmatched(subject: Subject) -> Vec<Diagnostic> {
-    let Subject { tree, config, discovery } = subject;
+pub fn unmatched(side: Side) -> Vec<Diagnostic> {
+    let Side { tree, config, discovery } = side;
     let has_unit = |glob: &Globs| discovery.units.iter().any(|unit| glob.matches_unit(unit));
     let has_code = |glob: &Globs| {
         let is_code = |path: &RepoPath| {

@@ -2,28 +2,27 @@
 
 use std::collections::HashSet;
 
-use super::Subject;
 use super::lock_file::LockFiles;
 use crate::config::LockPlace;
 use crate::diagnostic::{Code, Diagnostic, Severity, some_of};
-use crate::discover::LOCK_FILE;
+use crate::discover::{LOCK_FILE, Side};
 use crate::model::{InputRole, Location, RepoPath, Unit};
 
-pub fn faults(subject: Subject, locks: &LockFiles) -> Vec<Diagnostic> {
-    let units = &subject.discovery.units;
+pub fn faults(side: Side, locks: &LockFiles) -> Vec<Diagnostic> {
+    let units = &side.discovery.units;
     let unit_dirs: HashSet<_> = units.iter().map(|unit| &unit.dir).collect();
     let mut found = Vec::new();
     for unit in units {
-        let misplaced = match subject.config.locks {
+        let misplaced = match side.config.locks {
             LockPlace::Module => kept_with_unit(unit),
             LockPlace::Unit => kept_with_module(unit, &unit_dirs),
             LockPlace::Any => None,
         };
-        let both = shadowed(unit, locks, subject.config.locks).into_iter().chain(misplaced);
+        let both = shadowed(unit, locks, side.config.locks).into_iter().chain(misplaced);
         found.extend(both.map(|finding| finding.about(&unit.id)));
     }
-    if subject.config.locks != LockPlace::Any {
-        found.extend(unused(subject, locks));
+    if side.config.locks != LockPlace::Any {
+        found.extend(unused(side, locks));
     }
     found
 }
@@ -89,9 +88,9 @@ fn kept_with_module(unit: &Unit, unit_dirs: &HashSet<&RepoPath>) -> Option<Diagn
 }
 
 /// Locks in a child module, or in a directory above a unit or module, which `init` never sees.
-fn unused(subject: Subject, locks: &LockFiles) -> Vec<Diagnostic> {
+fn unused(side: Side, locks: &LockFiles) -> Vec<Diagnostic> {
     let mut dirs = HashSet::new();
-    for unit in &subject.discovery.units {
+    for unit in &side.discovery.units {
         let modules = unit.inputs.iter().filter(|input| input.role == InputRole::Module);
         let starts = modules.map(|input| input.target.anchor()).chain([&unit.dir]);
         for start in starts {
@@ -99,10 +98,10 @@ fn unused(subject: Subject, locks: &LockFiles) -> Vec<Diagnostic> {
         }
     }
     let is_broken = |path: &RepoPath| locks.faults().iter().any(|f| f.path.as_ref() == Some(path));
-    let dirs = dirs.into_iter().filter(|dir| !subject.config.ignore.matches(dir.as_str()));
-    let paths = dirs.map(|dir| dir.child(LOCK_FILE)).filter(|path| subject.tree.is_file(path));
-    let linked: HashSet<_> = (subject.discovery.units.iter())
-        .filter_map(|unit| subject.tree.resolve(unit.locks.effective.as_ref()?).path)
+    let dirs = dirs.into_iter().filter(|dir| !side.config.ignore.matches(dir.as_str()));
+    let paths = dirs.map(|dir| dir.child(LOCK_FILE)).filter(|path| side.tree.is_file(path));
+    let linked: HashSet<_> = (side.discovery.units.iter())
+        .filter_map(|unit| side.tree.resolve(unit.locks.effective.as_ref()?).path)
         .collect();
     let is_unused =
         |path: &RepoPath| locks.get(path).is_none() && !is_broken(path) && !linked.contains(path);

@@ -44,7 +44,7 @@ pub fn run(args: Args) -> anyhow::Result<bool> {
 
     let Args { keep_groups, add_missing, watch_upstreams, .. } = args;
     let options = Options { keep_groups, add_missing, watch_upstreams };
-    let new = atlantis::complete(head.subject(), exists.then_some(&old), options);
+    let new = atlantis::complete(head.side(), exists.then_some(&old), options);
     detect::ensure_readable(tree)?;
     let new = new.map_err(|fault| *fault)?;
 

@@ -43,7 +43,7 @@ pub fn run(args: Args) -> anyhow::Result<bool> {
     let head = Snapshot::read(&repo, args.head.as_deref());
     let head = head.or_else(|error| with_only(error.downcast()?, &repo, args.head.as_deref()))?;
     let locks = LockFiles::read(&head.tree, &head.discovery.units);
-    let mut findings = check::findings(head.subject(), &locks);
+    let mut findings = check::findings(head.side(), &locks);
     detect::ensure_readable(&head.tree)?;
     findings.retain(|finding| !args.quiet || finding.severity != Severity::Note);
 

@@ -7,9 +7,10 @@ use super::doubts::{self, Doubted, Draft};
 use super::names::Names;
 use super::settings::SettingsDigest;
 use super::{atlantis, versions};
-use crate::config;
+use crate::config::{self, Config};
 use crate::diagnostic::Diagnostic;
 use crate::model::{InputRole, RepoPath, StateAddress, Unit, UnitId};
+use crate::tree::Tree;
 
 /// All the units of one tree.
 #[derive(Default)]
@@ -68,13 +69,25 @@ impl Discovery {
         self.unit(name).or_else(by_alias)
     }
 
+    pub fn candidate(&self, id: &UnitId) -> Option<&Arc<Candidate>> {
+        self.candidates.get(self.position(id.as_str())?)
+    }
+
     pub fn names_of(&self, id: &UnitId) -> Option<&Names> {
-        Some(&self.candidates.get(self.position(id.as_str())?)?.names)
+        Some(&self.candidate(id)?.names)
     }
 
     pub fn unit(&self, id: &str) -> Option<&Unit> {
         self.position(id).map(|position| &self.units[position])
     }
+}
+
+/// One tree and what is known about it, such as the base or the head of a change.
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub tree: &'a Tree,
+    pub config: &'a Config,
+    pub discovery: &'a Discovery,
 }
 
 /// A unit of the base that the head lacks.

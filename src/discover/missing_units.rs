@@ -2,8 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::discovery::{MissingUnit, Side};
 use super::layout::{STACK_FILE, TERRAGRUNT_FILES, is_configuration};
-use super::{Discovery, MissingUnit};
 use crate::model::{RepoPath, UNKNOWN_PART, Unit, UnitId, VariantSource, Wrapper};
 use crate::tree::Tree;
 
@@ -13,17 +13,14 @@ const RENAME_SIMILARITY: f64 = 0.6;
 /// Past this many pairs, only units with the very same text are taken for renames.
 const MAX_COMPARISONS: usize = 250_000;
 
-pub fn missing_units(
-    base: (&Tree, &Discovery),
-    head: (&Tree, &Discovery),
-) -> FxHashMap<UnitId, MissingUnit> {
-    let gone: Vec<_> =
-        base.1.units.iter().filter(|it| head.1.unit(it.id.as_str()).is_none()).collect();
+pub fn missing_units(base: Side, head: Side) -> FxHashMap<UnitId, MissingUnit> {
+    let lacks = |side: Side, unit: &Unit| side.discovery.unit(unit.id.as_str()).is_none();
+    let gone: Vec<_> = base.discovery.units.iter().filter(|unit| lacks(head, unit)).collect();
     if gone.is_empty() {
         return FxHashMap::default();
     }
-    let added = head.1.units.iter().filter(|unit| base.1.unit(unit.id.as_str()).is_none());
-    let added: Vec<_> = added.map(|unit| (unit, lines_of(head.0, unit))).collect();
+    let added = head.discovery.units.iter().filter(|unit| lacks(base, unit));
+    let added: Vec<_> = added.map(|unit| (unit, lines_of(head.tree, unit))).collect();
     let identical: FxHashMap<_, _> = added.iter().map(|(unit, lines)| (lines, *unit)).collect();
     let compares_all = gone.len() * added.len() <= MAX_COMPARISONS;
     let keyed = gone.iter().filter_map(|unit| Some((&unit.dir, unit.state.as_ref()?)));
@@ -36,7 +33,7 @@ pub fn missing_units(
                 && new.state != unit.state
                 && new.state.as_ref().is_some_and(|state| gone_states.contains(&(&new.dir, state)))
         };
-        let lines = if added.is_empty() { Vec::new() } else { lines_of(base.0, unit) };
+        let lines = if added.is_empty() { Vec::new() } else { lines_of(base.tree, unit) };
         let scored = added
             .iter()
             .filter(|(new, _)| compares_all && !continues_sibling(new))
@@ -47,15 +44,14 @@ pub fn missing_units(
             .map(|(new, _)| new);
         let same_text = identical.get(&lines).copied().filter(|new| !continues_sibling(new));
         let probable_rename = best.or(same_text).map(|new| new.id.clone());
-        (
-            unit.id.clone(),
-            MissingUnit { is_deleted: is_deleted(unit, base.0, head.0, head.1), probable_rename },
-        )
+        let is_deleted = is_deleted(unit, base.tree, head);
+        (unit.id.clone(), MissingUnit { is_deleted, probable_rename })
     };
     gone.into_iter().map(missing_unit).collect()
 }
 
-fn is_deleted(unit: &Unit, base: &Tree, tree: &Tree, head: &Discovery) -> bool {
+fn is_deleted(unit: &Unit, base: &Tree, head: Side) -> bool {
+    let Side { tree, discovery: head, .. } = head;
     let has_code = head.owners.contains(&unit.dir)
         || tree.is_in_submodule(&unit.dir)
         || tree.entry(&unit.dir).is_some();

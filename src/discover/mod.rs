@@ -39,13 +39,13 @@ use reading::{Library, TreeContext};
 use survey::{DirSurvey, Survey};
 
 pub use changes::Changes;
-pub use discovery::{Discovery, MissingUnit};
+pub use discovery::{Discovery, MissingUnit, Side};
 pub use doubts::{DOUBT_CODES, Doubted, Draft};
 pub use layout::{LOCK_FILE, TERRAGRUNT_FILES, is_code, is_markdown};
 pub use settings::SettingsDigest;
 pub use state::could_be_same;
 pub use terragrunt::FILTER_FILES;
-pub use trace::{ChangedFiles, Comparison, Difference, Program, Side};
+pub use trace::{ChangedFiles, Comparison, Difference, Program};
 
 /// Evaluation recurses as deeply as its limits allow, which a default stack may not hold.
 const STACK_BYTES: usize = 128 << 20;
@@ -93,7 +93,10 @@ pub fn discover_both(
         };
         fallback::keep_old_edges(&mut at_head.survey, &at_base.survey);
         let (old, mut new) = rayon::join(|| at_base.link(), || at_head.link());
-        new.missing_units = missing_units::missing_units((base.0, &old), (head.0, &new));
+        new.missing_units = missing_units::missing_units(
+            Side { tree: base.0, config: base.1, discovery: &old },
+            Side { tree: head.0, config: head.1, discovery: &new },
+        );
         (old, Discovery { flipped, ..new })
     })
 }

@@ -11,23 +11,19 @@ use super::touched::Matcher;
 use super::values::Touch;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::discover::names::Identity;
-use crate::discover::{Comparison, Difference, Discovery, Side};
+use crate::discover::{Comparison, Difference, Discovery};
 use crate::model::{EdgeKind, Lookup, LookupEdge, Maker, NameChange, Reason, Unit, UnitId};
 
 /// Adds the readers of what the selection makes, and all that is downstream of those.
-pub fn add_readers<'a>(
-    (base, head): (Side<'a>, Side<'a>),
-    comparison: &Comparison,
-    matcher: &Matcher<'a>,
-    selection: &mut Selection,
-) {
+pub fn add_readers(comparison: &Comparison, matcher: &Matcher, selection: &mut Selection) {
+    let (base, head) = (comparison.base.discovery, comparison.head.discovery);
     let mut readers = FxHashMap::<&UnitId, Vec<(&Unit, &LookupEdge)>>::default();
-    for unit in &head.discovery.units {
+    for unit in &head.units {
         for link in &unit.lookups {
             readers.entry(&link.edge.upstream).or_default().push((unit, link));
         }
     }
-    let dependents = Dependents::of(head.discovery);
+    let dependents = Dependents::of(head);
     let mut differences = BTreeMap::new();
     // The units that have gained a reason since they were last looked at.
     let mut pending: Vec<_> = selection.units.keys().cloned().collect();
@@ -37,24 +33,19 @@ pub fn add_readers<'a>(
         makers.extend(pending.drain(..));
         makers.retain(|id| readers.contains_key(id));
         let new = makers.iter().filter(|id| !differences.contains_key(*id));
-        let touches = new.filter_map(|id| Touch::of(id, base, head, matcher));
+        let touches = new.filter_map(|id| Touch::of(id, comparison, matcher));
         let files: Vec<_> = touches.map(|touch| touch.changed_files()).collect();
         let found = comparison.of(&files);
         differences.extend(files.iter().map(|(id, _)| (*id).clone()).zip(found));
         for id in &makers {
-            let Some(unit) = head.discovery.unit(id.as_str()) else { continue };
-            let maker = SelectedMaker {
-                unit,
-                base: base.discovery,
-                head: head.discovery,
-                reasons: selection.units[id].clone(),
-                difference: differences.get(id).and_then(Option::as_ref),
-            };
+            let Some(unit) = head.unit(id.as_str()) else { continue };
+            let difference = differences.get(id).and_then(Option::as_ref);
+            let reasons = selection.units[id].clone();
+            let maker = SelectedMaker { unit, base, head, reasons, difference };
             for (reader, link) in &readers[id] {
                 let Some(change) = maker.change_to(link) else { continue };
-                if selection
-                    .add(&reader.id, Reason::Lookup { link: Box::new((*link).clone()), change })
-                {
+                let reason = Reason::Lookup { link: Box::new((*link).clone()), change };
+                if selection.add(&reader.id, reason) {
                     pending.push(reader.id.clone());
                 }
             }

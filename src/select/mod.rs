@@ -48,13 +48,13 @@ pub fn select(base: Side, head: Side, changed: &[RepoPath], counts_savings: bool
     let is_by_value = head.config.select == SelectBy::Values;
     let mut selection = Comparison::with(base, head, |comparison| {
         let spread = |mut selection: Selection| {
-            lookups::add_readers((base, head), comparison, &matcher, &mut selection);
+            lookups::add_readers(comparison, &matcher, &mut selection);
             selection
         };
         if !is_by_value && !counts_savings {
             return spread(direct);
         }
-        let verdicts = values::judge((base, head), comparison, &matcher, &direct);
+        let verdicts = values::judge(comparison, &matcher, &direct);
         let mut narrowed = direct.clone();
         narrowed.units.retain(|id, _| !matches!(verdicts.get(id), Some(Ok(_))));
         let is_narrower = narrowed.units.len() < direct.units.len();

@@ -16,8 +16,9 @@ pub struct Touch<'a> {
 }
 
 impl<'a> Touch<'a> {
-    pub fn of(id: &UnitId, base: Side<'a>, head: Side<'a>, matcher: &Matcher<'a>) -> Option<Self> {
-        let (old, new) = (base.discovery.unit(id.as_str())?, head.discovery.unit(id.as_str())?);
+    pub fn of(id: &UnitId, sides: &'a Comparison, matcher: &Matcher<'a>) -> Option<Self> {
+        let old = sides.base.discovery.unit(id.as_str())?;
+        let new = sides.head.discovery.unit(id.as_str())?;
         Some(Self { old, new, files: matcher.changed_inputs(old, new) })
     }
 
@@ -144,17 +145,16 @@ fn has_test_suffix(path: &RepoPath) -> bool {
 }
 
 /// For each unit that files alone select: the proof that it may be left out, or why there is none.
-pub fn judge<'a>(
-    (base, head): (Side<'a>, Side<'a>),
+pub fn judge(
     comparison: &Comparison,
-    matcher: &Matcher<'a>,
+    matcher: &Matcher,
     selection: &Selection,
 ) -> BTreeMap<UnitId, Result<Proof, String>> {
     let is_by_file = |reason: &Reason| matches!(reason, Reason::File { role, .. } if !matches!(role, InputRole::Version | InputRole::Stack));
     let by_files = selection.units.iter().filter(|(_, reasons)| reasons.iter().all(is_by_file));
     let (mut verdicts, mut open) = (BTreeMap::new(), Vec::new());
-    for touch in by_files.filter_map(|(id, _)| Touch::of(id, base, head, matcher)) {
-        match touch.obstacle(base, head) {
+    for touch in by_files.filter_map(|(id, _)| Touch::of(id, comparison, matcher)) {
+        match touch.obstacle(comparison.base, comparison.head) {
             Some(obstacle) => drop(verdicts.insert(touch.new.id.clone(), Err(obstacle))),
             None => open.push(touch),
         }

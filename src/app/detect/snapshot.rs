@@ -3,7 +3,6 @@
 use anyhow::{Context, Result, bail};
 
 use crate::app::ports::Repository;
-use crate::check;
 use crate::config::document::nearest;
 use crate::config::{self, Config};
 use crate::diagnostic::{self, Diagnostic};
@@ -26,10 +25,6 @@ impl Snapshot {
     pub fn read(repo: &dyn Repository, revision: Option<&str>) -> Result<Self> {
         let commit = revision.map(|revision| repo.resolve(revision)).transpose()?;
         Files::read(repo, commit.as_deref())?.discover()
-    }
-
-    pub fn subject(&self) -> check::Subject<'_> {
-        check::Subject { tree: &self.tree, config: &self.config, discovery: &self.discovery }
     }
 
     pub fn side(&self) -> Side<'_> {

@@ -21,24 +21,14 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::reading::{Cache, Library, TreeContext};
-use super::{Discovery, on_deep_stacks};
-use crate::config::Config;
+use super::{Side, on_deep_stacks};
 use crate::hcl::syntax::Name;
 use crate::model::{RepoPath, UnitId};
-use crate::tree::Tree;
 use term::Digest;
 pub use tracer::Program;
 use tracer::Trace;
 pub use unit::ChangedFiles;
 use unit::Tracing;
-
-/// One end of a change.
-#[derive(Clone, Copy)]
-pub struct Side<'a> {
-    pub tree: &'a Tree,
-    pub config: &'a Config,
-    pub discovery: &'a Discovery,
-}
 
 /// How the two traces of a unit differ.
 pub struct Difference {
@@ -96,7 +86,8 @@ fn differing(base: &[(Arc<str>, Digest)], head: &[(Arc<str>, Digest)]) -> BTreeS
 
 /// Traces units on demand. Detection drops most of each file, so their code is parsed again.
 pub struct Comparison<'a> {
-    sides: [Side<'a>; 2],
+    pub base: Side<'a>,
+    pub head: Side<'a>,
     library: &'a Library,
     tracings: OnceLock<[Tracing<'a>; 2]>,
 }
@@ -104,7 +95,7 @@ pub struct Comparison<'a> {
 impl Comparison<'_> {
     pub fn with<T>(base: Side, head: Side, work: impl FnOnce(&Comparison) -> T) -> T {
         let library = Library::default();
-        work(&Comparison { sides: [base, head], library: &library, tracings: OnceLock::new() })
+        work(&Comparison { base, head, library: &library, tracings: OnceLock::new() })
     }
 
     /// For each unit, `None` if a side lacks it or its trace there cannot be made.
@@ -112,8 +103,8 @@ impl Comparison<'_> {
         if units.is_empty() {
             return Vec::new();
         }
-        let tracings = self.tracings.get_or_init(|| {
-            self.sides.map(|side| Tracing {
+        let [old, new] = self.tracings.get_or_init(|| {
+            [self.base, self.head].map(|side| Tracing {
                 context: TreeContext::new(side.tree, side.config, self.library),
                 modules: Cache::default(),
                 calls: Cache::default(),
@@ -121,12 +112,9 @@ impl Comparison<'_> {
             })
         });
         let compare = |(id, files): &(&UnitId, ChangedFiles)| {
-            let trace = |side: usize| {
-                let discovery = self.sides[side].discovery;
-                let candidate = discovery.candidates.get(discovery.position(id.as_str())?)?;
-                tracings[side].trace(candidate, files)
-            };
-            Some(Difference::between(trace(0)?, trace(1)?))
+            let base = old.trace(self.base.discovery.candidate(id)?, files)?;
+            let head = new.trace(self.head.discovery.candidate(id)?, files)?;
+            Some(Difference::between(base, head))
         };
         on_deep_stacks(|| units.par_iter().map(compare).collect())
     }
