@@ -69,10 +69,7 @@ fn identity(finding: &Diagnostic) -> (Code, Option<RepoPath>, String) {
 
 /// How the effective locks of the units in both trees differ, sorted by provider.
 pub fn provider_changes(base: Side, head: Side) -> Vec<ProviderChange> {
-    let content = |side: Side, unit: &Unit| {
-        let real = side.tree.resolve(unit.locks.effective.as_ref()?).path?;
-        Some(side.tree.entry(&real)?.content)
-    };
+    let content = |side: Side, unit: &Unit| side.tree.content_of(unit.locks.effective.as_ref()?);
     let pairs = head.discovery.units.iter().filter_map(|new| {
         let old = base.discovery.unit(new.id.as_str())?;
         (content(base, old) != content(head, new)).then_some((old, new))

@@ -30,8 +30,7 @@ impl Lock {
             let pin = attribute.and_then(|version| {
                 Some(Pin { version: version.value.as_literal_str()?.into(), line: version.line })
             });
-            let message = "this provider has no version".to_owned();
-            let fault = SyntaxError { line: block.line, message, is_limit: false };
+            let fault = SyntaxError::new(block.line, "this provider has no version");
             Ok((block.name().to_lowercase(), pin.ok_or(fault)?))
         });
         Ok(Self { pins: pins.collect::<Result<_, _>>()? })
@@ -68,7 +67,7 @@ pub fn other(engine: Engine) -> Engine {
 
 /// An address without the host of either public registry.
 pub fn short_name(address: &str) -> &str {
-    let is_public = |host| [Engine::Terraform, Engine::Tofu].map(registry).contains(&host);
+    let is_public = |host| Engine::ALL.map(registry).contains(&host);
     address.split_once('/').filter(|(host, _)| is_public(host)).map_or(address, |(_, name)| name)
 }
 
@@ -84,12 +83,10 @@ impl LockFiles {
         let mut files = Self { locks: HashMap::new(), faults: Vec::new() };
         let mut by_content = HashMap::new();
         for path in paths.flatten().collect::<BTreeSet<_>>() {
-            let content = tree.resolve(path).path.and_then(|real| Some(tree.entry(&real)?.content));
+            let content = tree.content_of(path);
             let parsed = by_content.entry(content).or_insert_with(|| match tree.read_text(path) {
                 Ok(text) => Lock::parse(&text).map(Arc::new),
-                Err(error) => {
-                    Err(SyntaxError { line: 1, message: error.to_string(), is_limit: false })
-                }
+                Err(error) => Err(SyntaxError::new(1, error.to_string())),
             });
             match parsed {
                 Ok(lock) => drop(files.locks.insert(path.clone(), lock.clone())),

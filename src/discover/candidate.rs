@@ -98,9 +98,6 @@ impl Candidate {
     pub fn choose_engine(&mut self, probe: &Probe, declared: Option<Engine>, module: &Module) {
         let (context, unit) = (probe.context, &mut self.unit);
         let pins = versions::pins(context.tree, &context.pins, &unit.dir);
-        let named = |tool: &str| {
-            [Engine::Terraform, Engine::Tofu].into_iter().find(|engine| engine.name() == tool)
-        };
         let from_lock = || {
             let lock = unit.locks.effective.as_ref()?;
             context.library.lock_engines.get_or_make(&probe.content_id(lock), || {
@@ -112,7 +109,7 @@ impl Candidate {
             })
         };
         unit.engine = (self.variant.engine.or(declared).or(context.config.engine))
-            .or_else(|| pins.iter().find_map(|pin| named(pin.tool)))
+            .or_else(|| pins.iter().find_map(|pin| Engine::named(pin.tool)))
             .or_else(from_lock)
             .or(module.has_tofu_files().then_some(Engine::Tofu));
         let pin_of =
@@ -121,12 +118,9 @@ impl Candidate {
             self.variant.engine_version.clone().or_else(|| pin_of(unit.engine?.name()));
         unit.terragrunt_version =
             pin_of("terragrunt").filter(|_| unit.wrapper == Wrapper::Terragrunt);
-        let concerns = |tool| {
-            if tool == "terragrunt" {
-                unit.wrapper == Wrapper::Terragrunt
-            } else {
-                named(tool) == unit.engine
-            }
+        let concerns = |tool| match tool {
+            "terragrunt" => unit.wrapper == Wrapper::Terragrunt,
+            _ => Engine::named(tool) == unit.engine,
         };
         self.pins =
             pins.iter().filter(|pin| concerns(pin.tool)).map(|pin| pin.pin.clone()).collect();

@@ -1,5 +1,7 @@
 //! What became of the base's units that the head lacks.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::discovery::{MissingUnit, Side};
@@ -85,18 +87,12 @@ fn is_deleted(unit: &Unit, base: &Tree, head: Side) -> bool {
 /// The distinct lines of a unit's own configuration, sorted.
 fn lines_of(tree: &Tree, unit: &Unit) -> Vec<String> {
     let own = unit.inputs.first().map_or(&unit.dir, |input| input.target.anchor());
-    let files = tree.directory(own).into_iter().flat_map(|listing| &listing.files);
-    let texts = files
-        .filter(|path| is_configuration(path.file_name()))
-        .filter_map(|path: &RepoPath| tree.read_text(path).ok());
-    let lines: FxHashSet<String> = texts
-        .flat_map(|text| {
-            text.lines().map(|line| line.split_whitespace().collect()).collect::<Vec<_>>()
-        })
-        .collect();
-    let mut lines: Vec<_> = lines.into_iter().filter(|line| line.len() > 1).collect();
-    lines.sort();
-    lines
+    let mut lines = BTreeSet::<String>::new();
+    for path in tree.files_in(own).iter().filter(|path| is_configuration(path.file_name())) {
+        let text = tree.read_text(path).unwrap_or_default();
+        lines.extend(text.lines().map(|line| line.split_whitespace().collect()));
+    }
+    lines.into_iter().filter(|line| line.len() > 1).collect()
 }
 
 fn similarity(a: &[String], b: &[String]) -> f64 {

@@ -64,7 +64,7 @@ pub struct SideFiles<'a> {
 impl<'a> SideFiles<'a> {
     pub fn of(probe: &'a Probe, dir: &'a RepoPath, module: &'a Module) -> Self {
         let (tree, layout) = (probe.context.tree, &probe.context.layout);
-        let mut usual: Vec<_> = files_in(probe, dir).iter().filter(may_hold_settings).collect();
+        let mut usual: Vec<_> = tree.files_in(dir).iter().filter(may_hold_settings).collect();
         let mut other = Vec::new();
         let folders = tree.directory(dir).into_iter().flat_map(|listing| &listing.dirs);
         for folder in folders.filter(|folder| !layout.has_code_below(folder)) {
@@ -214,10 +214,6 @@ impl<'a> SideFiles<'a> {
     }
 }
 
-fn files_in<'a>(probe: &'a Probe, dir: &RepoPath) -> &'a [RepoPath] {
-    probe.context.tree.directory(dir).map_or(&[], |listing| &listing.files)
-}
-
 fn may_hold_settings(path: &&RepoPath) -> bool {
     let name = path.file_name();
     let is_plain_config = [".hcl", ".conf", ".config"].iter().any(|end| name.ends_with(end))
@@ -244,16 +240,10 @@ fn stem_of(path: &RepoPath) -> &str {
 
 /// The `config/*.tfvars` of the directories above a root, nearest first.
 pub fn inherited_files(probe: &Probe, dir: &RepoPath) -> Vec<RepoPath> {
-    let configs = dir
-        .ancestors()
-        .skip(1)
-        .map(|above| above.child("config"))
-        .filter(|config| !dir.starts_with(config));
-    configs
-        .flat_map(|config| files_in(probe, &config))
-        .filter(|path| path.as_str().ends_with(".tfvars"))
-        .cloned()
-        .collect()
+    let configs = dir.ancestors().skip(1).map(|above| above.child("config"));
+    let outside = configs.filter(|config| !dir.starts_with(config));
+    let files = outside.flat_map(|config| probe.context.tree.files_in(&config));
+    files.filter(|path| path.as_str().ends_with(".tfvars")).cloned().collect()
 }
 
 pub fn is_inherited_backend(path: &RepoPath) -> bool {

@@ -91,7 +91,7 @@ fn path_of(probe: &Probe, dir: &RepoPath, text: &str) -> Option<RepoPath> {
 }
 
 fn read_stack(probe: &Probe, dir: &RepoPath) -> Option<StackBlock> {
-    let files = &probe.context.tree.directory(dir)?.files;
+    let files = probe.context.tree.files_in(dir);
     files.iter().filter(|path| super::layout::is_terramate_file(path)).find_map(|path| {
         let real = probe.real(path, None)?;
         let document = probe.document(&real, JsonKind::Code);

@@ -36,8 +36,7 @@ pub fn pins(tree: &Tree, known: &Cache<RepoPath, Pins>, dir: &RepoPath) -> Pins 
     let above = dir.parent().map_or_else(Pins::default, |parent| {
         known.get_or_make(&parent, || pins(tree, known, &parent))
     });
-    let listing = tree.directory(dir).map_or(&[][..], |listing| &listing.files);
-    if !listing.iter().any(is_version_file) {
+    if !tree.files_in(dir).iter().any(is_version_file) {
         return above;
     }
     let mut here: Vec<Pin> =

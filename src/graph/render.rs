@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Graph;
-use crate::model::{Edge, EdgeKind, EdgeSource};
+use crate::model::{Edge, EdgeKind};
 
 pub fn text(graph: &Graph) -> String {
     let mut text = String::new();
@@ -25,10 +25,7 @@ fn edge_line(edge: &Edge) -> String {
         EdgeKind::Needs => "needs",
         EdgeKind::After => "after",
     };
-    let rule = match edge.source {
-        EdgeSource::RemoteState(rule) => format!(", {} match", rule.name()),
-        _ => String::new(),
-    };
+    let rule = edge.source.rule_note();
     format!("  {kind} {} ({}{rule}, {})\n", edge.upstream, edge.source.name(), edge.at)
 }
 

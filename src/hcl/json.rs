@@ -6,7 +6,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::Value;
-use super::parse::{Document, SyntaxError, parse_template_on};
+use super::parse::{Document, SyntaxError, parse, parse_template_on};
 use super::source::Lines;
 use super::syntax::{Attribute, Block, Body, Expr, Name};
 
@@ -35,13 +35,15 @@ fn label_count(parent: &str, key: &str) -> Option<usize> {
     }
 }
 
+/// Parses a file in the syntax that its `name` says. `kind` is for JSON.
+pub fn parse_file(name: &str, text: &str, kind: JsonKind) -> Document {
+    if name.ends_with(".json") { parse_json(text, kind) } else { parse(text) }
+}
+
 pub fn parse_json(text: &str, kind: JsonKind) -> Document {
     let reader = Reader { text, lines: Lines::of(text, 1), kind };
-    let root = serde_json::from_str(text).map_err(|error| SyntaxError {
-        line: error.line().max(1) as u32,
-        message: error.to_string(),
-        is_limit: false,
-    });
+    let root = serde_json::from_str(text)
+        .map_err(|error| SyntaxError::new(error.line().max(1) as u32, error.to_string()));
     match root.and_then(|root| reader.body(root, "")) {
         Ok(body) => Document { body, error: None },
         Err(error) => Document { body: Body::default(), error: Some(error) },
@@ -60,11 +62,8 @@ impl Reader<'_> {
     }
 
     fn decode<'a, T: Deserialize<'a>>(&self, node: &'a RawValue) -> Result<T, SyntaxError> {
-        serde_json::from_str(node.get()).map_err(|_| SyntaxError {
-            line: self.line(node),
-            message: "expected a JSON object or a valid string here".into(),
-            is_limit: false,
-        })
+        let message = "expected a JSON object or a valid string here";
+        serde_json::from_str(node.get()).map_err(|_| SyntaxError::new(self.line(node), message))
     }
 
     fn body(&self, node: &RawValue, parent: &str) -> Result<Body, SyntaxError> {
@@ -102,13 +101,8 @@ impl Reader<'_> {
             let is_bare_include =
                 kind == "include" && members.iter().any(|(name, _)| name == "path");
             if labels.len() == count || is_bare_include {
-                let body = self.body(node, kind)?;
-                blocks.push(Block {
-                    kind: kind.into(),
-                    labels: labels.into(),
-                    line: self.line(node),
-                    body,
-                });
+                let (line, body) = (self.line(node), self.body(node, kind)?);
+                blocks.push(Block { kind: kind.into(), labels: labels.into(), line, body });
                 continue;
             }
             for (label, inner) in members.into_iter().filter(|(name, _)| name != "//") {

@@ -62,7 +62,7 @@ impl Lowering<'_> {
             Expression::StringTemplate(template) => self.string(template),
             Expression::HeredocTemplate(heredoc) => self.template(&heredoc.template, false, false),
             Expression::Parenthesis(inner) => self.expr(inner.inner()),
-            Expression::Variable(root) => self.reference(root, Box::default()),
+            Expression::Variable(root) => reference(root, Box::default(), self.line(root)),
             Expression::Conditional(choice) => Expr::Conditional(Box::new(
                 [&choice.cond_expr, &choice.true_expr, &choice.false_expr]
                     .map(|part| self.expr(part)),
@@ -111,10 +111,6 @@ impl Lowering<'_> {
         }
     }
 
-    fn reference(&self, root: &Decorated<Ident>, steps: Box<[Step]>) -> Expr {
-        Expr::Reference(Box::new(Reference { root: name(root), steps, line: self.line(root) }))
-    }
-
     fn traversal(&self, traversal: &Traversal) -> Expr {
         let steps = traversal.operators.iter().map(|step| match step.value() {
             TraversalOperator::GetAttr(field) => Step::Field(name(field)),
@@ -130,12 +126,7 @@ impl Lowering<'_> {
         });
         match &traversal.expr {
             Expression::Variable(root) => {
-                let line = self.line(traversal).max(self.line(root));
-                Expr::Reference(Box::new(Reference {
-                    root: name(root),
-                    steps: steps.collect(),
-                    line,
-                }))
+                reference(root, steps.collect(), self.line(traversal).max(self.line(root)))
             }
             base => Expr::Traversal(Box::new(self.expr(base)), steps.collect()),
         }
@@ -169,14 +160,12 @@ impl Lowering<'_> {
         let parts = template.iter().enumerate().map(|(index, element)| match element {
             Element::Literal(text) => {
                 let before = index.checked_sub(1).and_then(|index| template.get(index));
+                let after = template.get(index + 1);
                 let mut text = text.as_str();
                 if before.map_or(trim_start, |element| strips(element).1.strip_end()) {
                     text = trim_first_line(text);
                 }
-                if template
-                    .get(index + 1)
-                    .map_or(trim_end, |element| strips(element).0.strip_start())
-                {
+                if after.map_or(trim_end, |element| strips(element).0.strip_start()) {
                     text = trim_last_line(text);
                 }
                 Expr::Literal(Value::text(text))
@@ -216,13 +205,8 @@ impl Lowering<'_> {
                     groups: false,
                     condition: None,
                 }));
-                let args = Box::new([empty, texts]);
-                Expr::Call(Box::new(Call {
-                    name: "join".into(),
-                    args,
-                    expands: false,
-                    line: self.line(directive),
-                }))
+                let (args, line) = (Box::new([empty, texts]), self.line(directive));
+                Expr::Call(Box::new(Call { name: "join".into(), args, expands: false, line }))
             }
         }
     }
@@ -230,6 +214,10 @@ impl Lowering<'_> {
 
 fn name(ident: &Decorated<Ident>) -> Name {
     ident.as_str().into()
+}
+
+fn reference(root: &Decorated<Ident>, steps: Box<[Step]>, line: u32) -> Expr {
+    Expr::Reference(Box::new(Reference { root: name(root), steps, line }))
 }
 
 /// HCL splits a literal into lines, so `~` strips no further than the nearest one.

@@ -6,6 +6,7 @@ pub mod functions;
 mod json;
 mod lower;
 mod parse;
+pub mod partial;
 mod repair;
 pub mod rewrite;
 mod source;
@@ -14,7 +15,7 @@ mod tokens;
 mod value;
 
 pub use budget::Budget;
-pub use eval::{Bindings, EmptyScope, Memo, Scope, evaluate, evaluate_body};
-pub use json::{JsonKind, parse_json};
+pub use eval::{Bindings, EmptyScope, Memo, Scope, evaluate, evaluate_attributes, evaluate_body};
+pub use json::{JsonKind, parse_file, parse_json};
 pub use parse::{Document, SyntaxError, parse, parse_template};
 pub use value::{Fault, Fields, Outcome, Value};

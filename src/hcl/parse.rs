@@ -14,6 +14,12 @@ pub struct SyntaxError {
     pub is_limit: bool,
 }
 
+impl SyntaxError {
+    pub fn new(line: u32, message: impl Into<String>) -> Self {
+        Self { line, message: message.into(), is_limit: false }
+    }
+}
+
 /// A parsed file. With an error, the body has just the top-level blocks that parse by themselves.
 #[derive(Clone, Debug, Default)]
 pub struct Document {

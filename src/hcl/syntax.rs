@@ -1,5 +1,7 @@
 //! A compact syntax tree. It keeps lines, and drops the layout that only editing needs.
 
+use std::collections::BTreeMap;
+
 use compact_str::CompactString;
 
 use super::Value;
@@ -105,6 +107,17 @@ impl Body {
         self.attributes.iter().rfind(|attribute| attribute.name == name)
     }
 
+    /// The attribute `name`, if it is written as a plain string.
+    pub fn literal(&self, name: &str) -> Option<&str> {
+        self.attribute(name)?.value.as_literal_str()
+    }
+
+    /// The attributes of every `locals` block, by name.
+    pub fn locals(&self) -> BTreeMap<&str, &Attribute> {
+        let locals = self.blocks_of("locals").flat_map(|block| &block.body.attributes);
+        locals.map(|local| (local.name.as_str(), local)).collect()
+    }
+
     pub fn blocks_of<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Block> {
         self.blocks.iter().filter(move |block| block.kind == kind)
     }
@@ -117,6 +130,11 @@ impl Body {
 }
 
 impl Block {
+    /// The type of a resource or a data source, or the name of a provider.
+    pub fn first_label(&self) -> &str {
+        self.labels.first().map_or("", Name::as_str)
+    }
+
     /// The last label, which names the block.
     pub fn name(&self) -> &str {
         self.labels.last().map_or("", Name::as_str)
@@ -144,6 +162,15 @@ impl Expr {
             Self::Literal(value) => value.as_str(),
             _ => None,
         }
+    }
+
+    /// Whether this is a reference that starts with `root`.
+    pub fn refers_to(&self, root: &str) -> bool {
+        matches!(self, Self::Reference(reference) if reference.root == root)
+    }
+
+    pub fn calls(&self, function: &str) -> bool {
+        matches!(self, Self::Call(call) if call.name == function)
     }
 
     /// Visits the expressions directly inside this one.

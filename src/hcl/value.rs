@@ -70,6 +70,11 @@ impl Value {
         Self::Object(Arc::new(fields.into_iter().map(|(key, value)| (key.into(), value)).collect()))
     }
 
+    /// An object, which with `is_open` may have other fields too.
+    pub fn from_fields(fields: Fields, is_open: bool) -> Self {
+        if is_open { Self::Open(Arc::new(fields)) } else { Self::Object(Arc::new(fields)) }
+    }
+
     /// Any one of `values`.
     pub fn one_of(values: impl IntoIterator<Item = Self>) -> Self {
         let mut distinct: Vec<Self> = Vec::new();
@@ -118,6 +123,16 @@ impl Value {
             Self::Unknown | Self::OneOf(_) => Some(UNKNOWN_PART.to_string().into()),
             _ => None,
         }
+    }
+
+    /// The text of each alternative that has one.
+    pub fn possible_texts(&self) -> impl Iterator<Item = Arc<str>> {
+        self.alternatives().iter().filter_map(Self::to_text)
+    }
+
+    /// The elements of each alternative. An unknown stands for those of one that is no list or set.
+    pub fn possible_items(&self) -> impl Iterator<Item = &Self> {
+        self.alternatives().iter().flat_map(|list| list.as_items().unwrap_or(&[Self::Unknown]))
     }
 
     /// A known number, converting a string as the engine does.

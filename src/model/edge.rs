@@ -28,9 +28,16 @@ pub struct Edge {
 }
 
 impl Edge {
-    /// It is a guess, so a cycle through it is no error.
+    /// A sure edge through which no outputs arrive.
+    pub fn new(upstream: &UnitId, kind: EdgeKind, source: EdgeSource, at: &Location) -> Self {
+        let (upstream, at) = (upstream.clone(), at.clone());
+        Self { upstream, kind, source, at, ambiguous: false, reader: None }
+    }
+
+    /// It is a guess, or nobody wrote it down as an order, so a cycle through it is no error.
     pub fn is_inferred(&self) -> bool {
-        self.ambiguous || self.source.is_inferred()
+        use EdgeSource::{AtlantisWhenModified, Lookup, RemoteState};
+        self.ambiguous || matches!(self.source, RemoteState(_) | AtlantisWhenModified | Lookup)
     }
 
     /// Which of the upstream's outputs the dependent uses.
@@ -52,9 +59,12 @@ pub enum EdgeSource {
 }
 
 impl EdgeSource {
-    /// Nobody wrote this edge down as an order, so a cycle through it is no error.
-    pub fn is_inferred(self) -> bool {
-        matches!(self, Self::RemoteState(_) | Self::AtlantisWhenModified | Self::Lookup)
+    /// Follows the name of a source, as in `remote-state, exact match`. Empty for most.
+    pub fn rule_note(self) -> String {
+        match self {
+            Self::RemoteState(rule) => format!(", {} match", rule.name()),
+            _ => String::new(),
+        }
     }
 
     pub fn name(self) -> &'static str {

@@ -18,6 +18,12 @@ pub enum Engine {
 }
 
 impl Engine {
+    pub const ALL: [Self; 2] = [Self::Terraform, Self::Tofu];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|engine| engine.name() == name)
+    }
+
     /// The engine's name, which is also its program's.
     pub fn name(self) -> &'static str {
         match self {
@@ -40,6 +46,15 @@ pub enum Wrapper {
 pub enum BackendSetting {
     File(RepoPath),
     Pair(String, String),
+}
+
+impl BackendSetting {
+    pub fn as_file(&self) -> Option<&RepoPath> {
+        match self {
+            Self::File(path) => Some(path),
+            Self::Pair(..) => None,
+        }
+    }
 }
 
 impl fmt::Display for BackendSetting {

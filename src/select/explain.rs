@@ -8,8 +8,7 @@ use super::{LeftOut, Proof, Selection};
 use crate::diagnostic::first_of;
 use crate::discover::Discovery;
 use crate::model::{
-    EdgeKind, EdgeSource, Input, InputRole, Location, LookupEdge, NameChange, Reason, Target, Unit,
-    UnitId,
+    EdgeKind, Input, InputRole, Location, LookupEdge, NameChange, Reason, Target, Unit, UnitId,
 };
 use crate::text::counted;
 
@@ -193,10 +192,7 @@ fn edge_step(unit: &Unit, upstream: &UnitId) -> String {
     let Some(edge) = edge else {
         return format!("unit {} read the state that {upstream} wrote", unit.id);
     };
-    let rule = match edge.source {
-        EdgeSource::RemoteState(rule) => format!(", {} match", rule.name()),
-        _ => String::new(),
-    };
+    let rule = edge.source.rule_note();
     let verb = if edge.ambiguous { "may need" } else { "needs" };
     format!("unit {} {verb} {upstream} ({} at {}{rule})", unit.id, edge.source.name(), edge.at)
 }

@@ -19,10 +19,7 @@ impl<'a> Matcher<'a> {
     pub fn new(changes: &'a Changes<'a>, discoveries: &[&'a Discovery]) -> Self {
         let mut variant_files = FxHashSet::default();
         for unit in discoveries.iter().flat_map(|discovery| &discovery.units) {
-            let backend_files = unit.backend_config.iter().filter_map(|setting| match setting {
-                BackendSetting::File(path) => Some(path),
-                BackendSetting::Pair(..) => None,
-            });
+            let backend_files = unit.backend_config.iter().filter_map(BackendSetting::as_file);
             let files = unit.var_files.iter().chain(backend_files).chain(&unit.variant_file);
             variant_files.extend(files.map(|path| (&unit.dir, path)));
         }

@@ -98,6 +98,11 @@ impl Tree {
         self.dirs.get(path)
     }
 
+    /// The files directly in `dir`, sorted; none where it is no directory.
+    pub fn files_in(&self, dir: &RepoPath) -> &[RepoPath] {
+        self.dirs.get(dir).map_or(&[], |listing| &listing.files)
+    }
+
     /// Whether a file or directory is at exactly this path.
     pub fn exists(&self, path: &RepoPath) -> bool {
         self.files.contains_key(path) || self.dirs.contains_key(path)
@@ -132,7 +137,12 @@ impl Tree {
 
     /// Whether `path` leads to a file, through any symlinks.
     pub fn is_file(&self, path: &RepoPath) -> bool {
-        self.resolve(path).path.is_some_and(|real| self.files.contains_key(&real))
+        self.content_of(path).is_some()
+    }
+
+    /// The id of the file that `path` leads to, through any symlinks.
+    pub fn content_of(&self, path: &RepoPath) -> Option<ContentId> {
+        Some(self.entry(&self.resolve(path).path?)?.content)
     }
 
     /// Reads the file that `path` leads to, through any symlinks.

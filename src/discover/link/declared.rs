@@ -153,11 +153,9 @@ impl Links<'_> {
                 .collect();
             dirs.dedup();
             let is_watched = |dir: &&RepoPath| {
-                let files = tree.directory(dir).into_iter().flat_map(|listing| &listing.files);
-                *dir != own_dir
-                    && files
-                        .filter(|path| is_configuration(path.file_name()))
-                        .any(|path| patterns.matches(path))
+                let mut code =
+                    tree.files_in(dir).iter().filter(|it| is_configuration(it.file_name()));
+                *dir != own_dir && code.any(|path| patterns.matches(path))
             };
             let watched = dirs.into_iter().filter(is_watched);
             let upstreams: Vec<_> = watched.flat_map(|dir| self.in_dir(dir)).collect();

@@ -74,14 +74,7 @@ impl Links<'_> {
         if (*id == self.own.unit.id && !may_name_itself) || self.is_cut(upstream) {
             return None;
         }
-        self.edges.push(Edge {
-            upstream: id.clone(),
-            kind: EdgeKind::Needs,
-            source,
-            at: at.clone(),
-            ambiguous: false,
-            reader: None,
-        });
+        self.edges.push(Edge::new(id, EdgeKind::Needs, source, at));
         self.edges.last_mut()
     }
 

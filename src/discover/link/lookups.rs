@@ -128,22 +128,13 @@ impl Links<'_> {
             if units > MAX_CANDIDATES {
                 continue;
             }
-            edges.extend(found.iter().map(|made| LookupEdge {
-                edge: Edge {
-                    upstream: self.linker.unit(made.unit).id.clone(),
-                    kind: EdgeKind::After,
-                    source: EdgeSource::Lookup,
-                    at: lookup.at.clone(),
-                    ambiguous: if finds_many(&lookup.data_type) {
-                        units > 1
-                    } else {
-                        found.len() > 1
-                    },
-                    reader: None,
-                },
-                lookup: lookup.clone(),
-                maker: made.maker.clone(),
-            }));
+            let ambiguous = if finds_many(&lookup.data_type) { units > 1 } else { found.len() > 1 };
+            for made in found {
+                let upstream = &self.linker.unit(made.unit).id;
+                let edge = Edge::new(upstream, EdgeKind::After, EdgeSource::Lookup, &lookup.at);
+                let edge = Edge { ambiguous, ..edge };
+                edges.push(LookupEdge { edge, lookup: lookup.clone(), maker: made.maker.clone() });
+            }
         }
         edges.sort_by(|a, b| (&a.edge.upstream, &a.edge.at).cmp(&(&b.edge.upstream, &b.edge.at)));
         edges

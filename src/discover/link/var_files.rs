@@ -61,8 +61,7 @@ pub fn find_unused(linker: &Linker, units: &mut [Unit]) -> Vec<StrayVarFile> {
                 continue;
             }
             let values = file.values.get_or_init(|| {
-                let real = probe.real(path, None).filter(|real| context.tree.is_file(real));
-                let values = real.map(|real| read_var_file(&probe, &real));
+                let values = probe.real_file(path).map(|real| read_var_file(&probe, &real));
                 values.and_then(|values| values.as_fields().cloned()).unwrap_or_default()
             });
             let names = variables_set(&file, values, candidate);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::vocabulary::{self, canonical, is_place, is_tagged, key_rank};
 use super::{Identity, Key};
 use crate::hcl::syntax::{Attribute, Block, Body, Expr, Name};
-use crate::hcl::{self, Bindings, Fields, Scope, Value};
+use crate::hcl::{Bindings, Fields, Scope, Value, evaluate_attributes};
 use crate::model::UNKNOWN_PART;
 
 /// Settings and their texts.
@@ -84,13 +84,13 @@ pub struct Spelling {
 impl<'a> Arguments<'a> {
     pub fn of_block(block: &'a Block, scope: &dyn Scope, bindings: &Bindings) -> Self {
         let is_meta = |name: &str| matches!(name, "count" | "for_each" | "provider");
-        let mut fields = evaluate(&block.body, &|name| !is_meta(name), scope, bindings);
+        let mut fields = evaluate_attributes(&block.body, |name| !is_meta(name), scope, bindings);
         for nested in &block.body.blocks {
             let is_kept = |name: &str| matches!(name, "name" | "namespace" | "values");
-            let inner = Value::Open(Arc::new(evaluate(&nested.body, &is_kept, scope, bindings)));
+            let inner = evaluate_attributes(&nested.body, is_kept, scope, bindings);
             let all = fields.entry(nested.kind.as_str().into()).or_insert(Value::list([]));
             if let Value::List(all) = all {
-                Arc::make_mut(all).push(inner);
+                Arc::make_mut(all).push(Value::Open(Arc::new(inner)));
             }
         }
         Self { block_type: &block.labels[0], fields, is_module: false }
@@ -98,7 +98,7 @@ impl<'a> Arguments<'a> {
 
     pub fn of_call(block_type: &'a str, call: &Body, scope: &dyn Scope, bound: &Bindings) -> Self {
         let matters = |name: &str| is_place(name) || key_rank(block_type, name).is_some();
-        Self::of_inputs(block_type, evaluate(call, &matters, scope, bound))
+        Self::of_inputs(block_type, evaluate_attributes(call, matters, scope, bound))
     }
 
     pub fn of_inputs(block_type: &'a str, fields: Fields) -> Self {
@@ -235,16 +235,6 @@ impl<'a> Arguments<'a> {
         let is_plain = self.block_type == PARAMETER && matches!(kind, "String" | "StringList");
         (is_plain && !self.is_module).then_some(value)
     }
-}
-
-fn evaluate(
-    body: &Body,
-    is_kept: &dyn Fn(&str) -> bool,
-    scope: &dyn Scope,
-    bindings: &Bindings,
-) -> Fields {
-    let kept = body.attributes.iter().filter(|attribute| is_kept(&attribute.name));
-    kept.map(|it| (it.name.as_str().into(), hcl::evaluate(&it.value, scope, bindings))).collect()
 }
 
 /// What other blocks see of an object: the arguments that it was given, and an id that holds its name.

@@ -53,7 +53,7 @@ impl<'a> TreeContext<'a> {
     /// Drops the parsed files of a unit's directory that nothing else is likely to need.
     pub fn forget(&self, dir: &RepoPath) {
         self.modules.remove(dir);
-        let files = self.tree.directory(dir).into_iter().flat_map(|listing| &listing.files);
+        let files = self.tree.files_in(dir).iter();
         let contents = files.filter_map(|path| Some(self.tree.entry(path)?.content));
         for content in contents.filter(|content| !self.layout.repeated.contains(content)) {
             self.library.code.remove(&(content, None));

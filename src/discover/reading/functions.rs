@@ -7,7 +7,7 @@ use crate::hcl::{self, Budget, Fault, Outcome, Scope, Value};
 use crate::model::{InputRole, Location, PathMatcher, RepoPath, UNKNOWN_PART};
 
 /// A longer file is still an input, but its text is unknown.
-const MAX_TEXT_BYTES: usize = 2 << 20;
+pub const MAX_TEXT_BYTES: usize = 2 << 20;
 
 /// Calls a function that reads files, with paths relative to `base`; `None` for any other.
 pub fn call_file_function(
@@ -59,7 +59,7 @@ struct Files<'a> {
 impl Files<'_> {
     /// The real path of the file; `None` when it cannot be seen from here.
     fn find(&self, path: &Value) -> Result<Option<RepoPath>, Fault> {
-        let Some(Place::Inside(path)) = self.probe.places(path, self.base, self.at).pop() else {
+        let Some(path) = self.probe.known_path(path, self.base, self.at) else {
             return Ok(None);
         };
         match self.probe.file(&path, InputRole::Read, Some(self.at)) {
@@ -73,18 +73,11 @@ impl Files<'_> {
         let Some(real) = self.find(path)? else { return Ok(Value::Unknown) };
         let context = self.probe.context;
         let read = || {
-            context
-                .tree
-                .read_text(&real)
-                .ok()
-                .filter(|text| text.len() <= MAX_TEXT_BYTES)
-                .map(Arc::from)
+            let text = context.tree.read_text(&real).ok()?;
+            (text.len() <= MAX_TEXT_BYTES).then(|| text.into())
         };
-        Ok(context
-            .library
-            .texts
-            .get_or_make(&self.probe.content_id(&real), read)
-            .map_or(Value::Unknown, Value::String))
+        let text = context.library.texts.get_or_make(&self.probe.content_id(&real), read);
+        Ok(text.map_or(Value::Unknown, Value::String))
     }
 
     fn render(&self, text: &Value, names: &Value, scope: &dyn Scope) -> Outcome {
@@ -101,8 +94,8 @@ impl Files<'_> {
     }
 
     fn exists(&self, path: &Value) -> Value {
-        match self.probe.places(path, self.base, self.at).pop() {
-            Some(Place::Inside(path)) if !self.probe.context.tree.is_in_submodule(&path) => {
+        match self.probe.known_path(path, self.base, self.at) {
+            Some(path) if !self.probe.context.tree.is_in_submodule(&path) => {
                 Value::Bool(self.probe.exists(&path, Some(self.at)))
             }
             _ => Value::Unknown,
@@ -118,7 +111,7 @@ impl Files<'_> {
 
     fn set(&self, dir: &Value, glob: &Value) -> Outcome {
         let (probe, at) = (self.probe, self.at);
-        let Some(Place::Inside(dir)) = probe.places(dir, self.base, at).pop() else {
+        let Some(dir) = probe.known_path(dir, self.base, at) else {
             return Ok(Value::Unknown);
         };
         let glob = glob.to_text().ok_or(Fault::Invalid)?;

@@ -41,9 +41,7 @@ pub fn record_paths(
             }
             Place::Outside | Place::Unknown => true,
         };
-        if !is_vague
-            && let Some(Place::Inside(path)) = probe.places(&Value::text(path), homes[0], at).pop()
-        {
+        if !is_vague && let Some(path) = probe.known_path(&Value::text(path), homes[0], at) {
             probe.below(&path, InputRole::Read, Some(at));
         }
     }

@@ -7,22 +7,19 @@ use globset::GlobBuilder;
 use super::cache::Cache;
 use super::place::ANY_DIRECTORY;
 use crate::discover::layout::is_markdown;
+use crate::hcl::partial;
 use crate::model::{PathMatcher, RepoPath, UNKNOWN_PART};
 
-/// Whether `text` is `pattern` with some text in place of each unknown part.
+/// As [`partial::fits`], for a path, whose first directory may be [`ANY_DIRECTORY`].
 pub fn fits(pattern: &str, text: &str) -> bool {
     let from_root = pattern.strip_prefix(ANY_DIRECTORY).and_then(|rest| rest.strip_prefix('/'));
-    from_root.into_iter().chain([pattern]).any(|pattern| fits_pieces(pattern, text))
+    from_root.into_iter().chain([pattern]).any(|pattern| partial::fits(pattern, text))
 }
 
-fn fits_pieces(pattern: &str, text: &str) -> bool {
-    let mut pieces = pattern.split(UNKNOWN_PART);
-    let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
-    let Some(last) = pieces.next_back() else { return rest.is_empty() };
-    let after = |rest: &'_ str, piece: &str| rest.find(piece).map(|at| at + piece.len());
-    rest.strip_suffix(last)
-        .and_then(|rest| pieces.try_fold(rest, |rest, piece| Some(&rest[after(rest, piece)?..])))
-        .is_some()
+/// Splits a glob into the directories that it spells out, and the rest: `a/` and `b*/c`.
+pub fn split_glob(glob: &str) -> (&str, &str) {
+    let literal = glob.find(['*', '?', '[', '{', '\\']).unwrap_or(glob.len());
+    glob.split_at(glob[..literal].rfind('/').map_or(0, |slash| slash + 1))
 }
 
 /// The paths that a partly known one may be, and what lies below them.
@@ -66,12 +63,10 @@ pub struct GlobMatcher {
 impl GlobMatcher {
     /// Moves the glob's literal start into the directory. `None` when it is invalid or leaves the repository.
     pub fn new(compiled: &CompiledGlobs, base: &RepoPath, glob: &str) -> Option<Self> {
-        let literal = glob.find(['*', '?', '[', '{', '\\']).unwrap_or(glob.len());
-        let (start, rest) = glob.split_at(glob[..literal].rfind('/').map_or(0, |slash| slash + 1));
+        let (start, rest) = split_glob(glob);
         let compile = || {
-            Some(Arc::new(
-                GlobBuilder::new(rest).literal_separator(true).build().ok()?.compile_matcher(),
-            ))
+            let glob = GlobBuilder::new(rest).literal_separator(true).build().ok()?;
+            Some(Arc::new(glob.compile_matcher()))
         };
         let is_sane = rest.len() <= 1024;
         Some(Self {

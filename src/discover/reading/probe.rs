@@ -51,9 +51,9 @@ impl<'a> Probe<'a> {
     }
 
     pub fn replay(&self, log: &Log) {
-        log.inputs
-            .iter()
-            .for_each(|input| self.record(input.target.clone(), input.role, input.at.as_ref()));
+        for input in &log.inputs {
+            self.record(input.target.clone(), input.role, input.at.as_ref());
+        }
         log.diagnostics.iter().for_each(|diagnostic| self.report(diagnostic.clone()));
     }
 
@@ -83,16 +83,18 @@ impl<'a> Probe<'a> {
 
     /// Where `path` really is, through a stack's copies and through symlinks.
     pub fn real(&self, path: &RepoPath, at: Option<&Location>) -> Option<RepoPath> {
-        let copied = self
-            .mounts
-            .iter()
-            .rev()
-            .find_map(|mount| mount.source.join(path.below(&mount.generated)?));
+        let mut mounts = self.mounts.iter().rev();
+        let copied = mounts.find_map(|mount| mount.source.join(path.below(&mount.generated)?));
         let resolved = self.context.tree.resolve(copied.as_ref().unwrap_or(path));
         for link in resolved.links {
             self.record(Target::File(link), InputRole::Symlink, at);
         }
         resolved.path
+    }
+
+    /// The real path of a file that exists. The file does not become an input.
+    pub fn real_file(&self, path: &RepoPath) -> Option<RepoPath> {
+        self.real(path, None).filter(|real| self.context.tree.entry(real).is_some())
     }
 
     /// Records a file as an input, and gives its real path if it exists.
@@ -163,19 +165,15 @@ impl<'a> Probe<'a> {
                 && self.budget.spend(1).is_ok()
             {
                 pending.extend(self.context.layout.links_below(&target));
-                self.record(
-                    Target::Below(target),
-                    InputRole::Symlink,
-                    Some(&Location::new(link, 1)),
-                );
+                let at = Location::new(link, 1);
+                self.record(Target::Below(target), InputRole::Symlink, Some(&at));
             }
         }
     }
 
     /// Where each alternative of a path leads. What is only partly known is recorded as widened.
     pub fn places(&self, value: &Value, base: &RepoPath, at: &Location) -> Vec<Place> {
-        let texts = value.alternatives().iter().filter_map(Value::to_text);
-        let mut places: Vec<_> = texts.map(|text| locate(base, &text)).collect();
+        let mut places: Vec<_> = value.possible_texts().map(|text| locate(base, &text)).collect();
         for place in &mut places {
             match place {
                 Place::Below { dir, pattern } => {
@@ -198,19 +196,32 @@ impl<'a> Probe<'a> {
         places
     }
 
+    /// As [`Self::places`], for a path that is wanted only if it is known and in the repository.
+    pub fn known_path(&self, value: &Value, base: &RepoPath, at: &Location) -> Option<RepoPath> {
+        let Place::Inside(path) = self.places(value, base, at).pop()? else { return None };
+        Some(path)
+    }
+
+    /// Those of `paths` that fit `pattern` below `dir`, sorted.
+    pub fn fitting<'p>(
+        &self,
+        paths: impl Iterator<Item = &'p RepoPath>,
+        dir: &RepoPath,
+        pattern: &str,
+    ) -> Vec<RepoPath> {
+        let paid = paths.take_while(|_| self.budget.spend(1).is_ok());
+        let found = paid.filter(|path| path.below(dir).is_some_and(|rest| fits(pattern, rest)));
+        let mut found: Vec<_> = found.cloned().collect();
+        found.sort();
+        found
+    }
+
     /// The existing files that a place may be; a certain place is given whether or not it exists.
     pub fn candidates(&self, place: &Place) -> Vec<RepoPath> {
         match place {
             Place::Inside(path) => vec![path.clone()],
             Place::Below { dir, pattern } => {
-                let files =
-                    self.context.tree.files_below(dir).take_while(|_| self.budget.spend(1).is_ok());
-                let mut found: Vec<_> = files
-                    .filter(|path| path.below(dir).is_some_and(|rest| fits(pattern, rest)))
-                    .cloned()
-                    .collect();
-                found.sort();
-                found
+                self.fitting(self.context.tree.files_below(dir), dir, pattern)
             }
             Place::Outside | Place::Unknown => Vec::new(),
         }
@@ -227,10 +238,8 @@ impl<'a> Probe<'a> {
             (Ok(text), Some(kind)) => hcl::parse_json(&text, kind),
             (Err(error), _) => {
                 let is_limit = error == ReadError::TooLarge;
-                Document {
-                    error: Some(SyntaxError { line: 1, message: error.to_string(), is_limit }),
-                    ..Document::default()
-                }
+                let error = SyntaxError { line: 1, message: error.to_string(), is_limit };
+                Document { error: Some(error), ..Document::default() }
             }
         }
     }

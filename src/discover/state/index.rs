@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
-use crate::discover::reading::fits;
+use crate::hcl::partial::may_equal;
 use crate::model::{MatchRule, StateAddress, UNKNOWN_PART};
 
 /// An address that a unit writes, or may write.
@@ -91,7 +91,7 @@ pub fn says_nothing(key: &str) -> bool {
 /// An unknown part stays within one segment, since prefixes nest. The exceptions are a key of which
 /// nothing is known, and the start of a file path or URL.
 pub fn could_be_same(a: &StateAddress, b: &StateAddress) -> bool {
-    if !could_equal(&a.backend, &b.backend) || !could_equal(&a.store, &b.store) {
+    if !may_equal(&a.backend, &b.backend) || !may_equal(&a.store, &b.store) {
         return false;
     }
     let open_start = |address: &StateAddress| {
@@ -100,7 +100,7 @@ pub fn could_be_same(a: &StateAddress, b: &StateAddress) -> bool {
     };
     let (mut left, mut right) = (a.key.rsplit('/').peekable(), b.key.rsplit('/').peekable());
     while let (Some(one), Some(other)) = (left.next(), right.next()) {
-        if !could_equal(one, other) {
+        if !may_equal(one, other) {
             break;
         }
         match (left.peek(), right.peek()) {
@@ -111,19 +111,4 @@ pub fn could_be_same(a: &StateAddress, b: &StateAddress) -> bool {
         }
     }
     says_nothing(&a.key) || says_nothing(&b.key)
-}
-
-fn could_equal(a: &str, b: &str) -> bool {
-    match (a.split_once(UNKNOWN_PART), b.split_once(UNKNOWN_PART)) {
-        (Some((start_a, _)), Some((start_b, _))) => {
-            let (end_a, end_b) = (
-                a.rsplit(UNKNOWN_PART).next().unwrap_or(a),
-                b.rsplit(UNKNOWN_PART).next().unwrap_or(b),
-            );
-            (start_a.starts_with(start_b) || start_b.starts_with(start_a))
-                && (end_a.ends_with(end_b) || end_b.ends_with(end_a))
-        }
-        (Some(_), None) => fits(a, b),
-        (None, _) => fits(b, a),
-    }
 }

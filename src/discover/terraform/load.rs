@@ -13,9 +13,9 @@ pub fn load_module(probe: &Probe, dir: &RepoPath) -> Arc<Module> {
     context.modules.get_or_make(dir, || {
         let budget = Budget::default();
         let probe = Probe::new(context, &budget, &[]);
-        let paths = context.tree.directory(dir).into_iter().flat_map(|listing| &listing.files);
+        let paths = context.tree.files_in(dir).iter();
         let files = paths.filter(|path| is_code(path.file_name())).filter_map(|path| {
-            let real = probe.real(path, None).filter(|real| context.tree.entry(real).is_some())?;
+            let real = probe.real_file(path)?;
             let json = path.as_str().ends_with(".json").then_some(JsonKind::Code);
             let summarise = || Arc::new(CodeFile::new(probe.parse(&real, json)));
             let code =

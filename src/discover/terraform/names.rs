@@ -178,7 +178,7 @@ impl Names {
 
 /// The type that a call's source names, if its code is fetched.
 fn remote_type(call: &Block) -> Option<String> {
-    let source = call.body.attribute("source")?.value.as_literal_str()?;
+    let source = call.body.literal("source")?;
     let is_fetched = !source.starts_with('.') || source.contains(".terraform/modules/");
     is_fetched.then(|| guessed_type(source))?
 }

@@ -23,16 +23,11 @@ pub fn provider_uses(body: &Body) -> Vec<ProviderUse> {
             }
             "provider" | "resource" | "data" | "ephemeral" => {
                 let local_name = used_name(block);
-                let version = block.body.attribute("version").filter(|_| block.kind == "provider");
-                let constraint =
-                    version.and_then(|version| version.value.as_literal_str()).map(str::to_owned);
+                let version = block.body.literal("version").filter(|_| block.kind == "provider");
+                let constraint = version.map(str::to_owned);
                 if constraint.is_some() || uses.iter().all(|known| known.local_name != local_name) {
-                    uses.push(ProviderUse {
-                        local_name: local_name.into(),
-                        source: None,
-                        constraint,
-                        line: block.line,
-                    });
+                    let (local_name, line) = (local_name.into(), block.line);
+                    uses.push(ProviderUse { local_name, source: None, constraint, line });
                 }
             }
             _ => {}
@@ -57,7 +52,7 @@ fn declared(attribute: &Attribute) -> ProviderUse {
 }
 
 fn used_name(block: &Block) -> &str {
-    let label = block.labels.first().map_or("", Name::as_str);
+    let label = block.first_label();
     if block.kind == "provider" {
         return label;
     }
@@ -90,12 +85,8 @@ pub fn provider_needs<'a>(
                 used.constraint.is_none() && needs.iter().any(|need| need.source == source);
             if !is_built_in && !adds_nothing {
                 let at = Location::new(path, generated_on.unwrap_or(used.line));
-                needs.push(ProviderNeed {
-                    source,
-                    constraint: used.constraint.clone(),
-                    at,
-                    generated: generated_on.is_some(),
-                });
+                let (constraint, generated) = (used.constraint.clone(), generated_on.is_some());
+                needs.push(ProviderNeed { source, constraint, at, generated });
             }
         }
     }

@@ -174,8 +174,7 @@ impl<'a> Instance<'a> {
                 },
                 None => self.root_variable(name, default),
             };
-            let is_optional =
-                |expr: &Expr| matches!(expr, Expr::Call(call) if call.name == "optional");
+            let is_optional = |expr: &Expr| expr.calls("optional");
             match (value, attribute("type").filter(|kind| kind.value.any(&is_optional))) {
                 (Value::Null, _) if attribute("nullable").is_some() => {
                     Value::one_of(default().into_iter().chain([Value::Null]))

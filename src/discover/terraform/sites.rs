@@ -35,11 +35,7 @@ pub struct Site {
 }
 
 pub fn is_state_reader(block: &Block) -> bool {
-    block.kind == "data"
-        && block
-            .labels
-            .first()
-            .is_some_and(|kind| kind == "terraform_remote_state" || kind == "tfe_outputs")
+    block.kind == "data" && matches!(block.first_label(), "terraform_remote_state" | "tfe_outputs")
 }
 
 pub fn repeat_of(block: &Block) -> Option<&Attribute> {
@@ -47,27 +43,24 @@ pub fn repeat_of(block: &Block) -> Option<&Attribute> {
 }
 
 pub fn sites_in(body: &Body) -> Vec<Arc<Site>> {
-    let sites = body.blocks.iter().filter_map(|block| {
-        let mut site = Site::default();
-        let names_paths = match block.kind.as_str() {
-            "resource" | "ephemeral" | "provider" | "action" => true,
-            "data" => !is_state_reader(block),
-            // A local module's own code shows what it does with a path.
-            "module" => !block
-                .body
-                .attribute("source")
-                .and_then(|source| source.value.as_literal_str())
-                .is_some_and(|source| source.starts_with('.')),
-            _ => false,
-        };
-        site.add(&block.body, &|attribute| names_paths && !is_written(block, attribute), &[]);
-        let is_per_instance = |expr: &Expr| matches!(expr, Expr::Reference(name) if name.root == "each" || name.root == "count");
-        let mut exprs = site.reads.iter().chain(site.paths.iter().map(|path| &path.value)).peekable();
-        exprs.peek()?;
-        let repeat = repeat_of(block).filter(|_| exprs.any(|expr| expr.any(&is_per_instance))).cloned();
-        Some(Arc::new(Site { repeat, ..site }))
-    });
-    sites.collect()
+    body.blocks.iter().filter_map(site_of).map(Arc::new).collect()
+}
+
+fn site_of(block: &Block) -> Option<Site> {
+    let names_paths = match block.kind.as_str() {
+        "resource" | "ephemeral" | "provider" | "action" => true,
+        "data" => !is_state_reader(block),
+        // A local module's own code shows what it does with a path.
+        "module" => !block.body.literal("source").is_some_and(|source| source.starts_with('.')),
+        _ => false,
+    };
+    let mut site = Site::default();
+    site.add(&block.body, &|attribute| names_paths && !is_written(block, attribute), &[]);
+    let is_per_instance = |expr: &Expr| expr.refers_to("each") || expr.refers_to("count");
+    let mut exprs = site.reads.iter().chain(site.paths.iter().map(|path| &path.value)).peekable();
+    exprs.peek()?;
+    let repeat = repeat_of(block).filter(|_| exprs.any(|expr| expr.any(&is_per_instance))).cloned();
+    Some(Site { repeat, ..site })
 }
 
 /// Whether an argument of `block` may hold the path of a file that the provider or module reads.
@@ -133,26 +126,18 @@ fn for_each_of(dynamic: &Block, expr: Expr) -> Expr {
         }))
     };
     let field = |name: &str| {
-        let bound = Reference {
-            root: format!(".{name}").into(),
-            steps: Box::default(),
-            line: dynamic.line,
-        };
+        let root = format!(".{name}").into();
+        let bound = Reference { root, steps: Box::default(), line: dynamic.line };
         (Expr::Literal(Value::text(name)), Expr::Reference(Box::new(bound)))
     };
     let turn = Expr::List(Box::new([Expr::Object(Box::new([field("key"), field("value")]))]));
-    each(
-        Some(".key".into()),
-        ".value".into(),
-        collection.value.clone(),
-        each(None, iterator, turn, expr),
-    )
+    let with_iterator = each(None, iterator, turn, expr);
+    each(Some(".key".into()), ".value".into(), collection.value.clone(), with_iterator)
 }
 
 /// Whether the argument is no input, whatever path it holds.
 fn is_written(block: &Block, attribute: &Attribute) -> bool {
-    let writes_file = block.kind == "resource"
-        && block.labels.first().is_some_and(|kind| kind.starts_with("local_"));
+    let writes_file = block.kind == "resource" && block.first_label().starts_with("local_");
     match attribute.name.as_str() {
         "output_path" | "for_each" => true,
         "filename" => writes_file,
@@ -162,20 +147,14 @@ fn is_written(block: &Block, attribute: &Attribute) -> bool {
 }
 
 fn is_path_argument(name: &str) -> bool {
-    PATH_ARGUMENTS.contains(&name)
-        || name.split('_').any(|word| {
-            matches!(
-                word,
-                "path" | "paths" | "file" | "files" | "dir" | "directory" | "package" | "zip"
-            )
-        })
+    let words = ["path", "paths", "file", "files", "dir", "directory", "package", "zip"];
+    PATH_ARGUMENTS.contains(&name) || name.split('_').any(|word| words.contains(&word))
 }
 
 /// Keeps the parts of `expr` that may be paths. What a `file` call gives is text, and is left out.
 fn gather_paths(expr: &Expr, is_path_argument: bool, paths: &mut Vec<Expr>) {
-    let looks_like_path = |expr: &Expr| match expr {
-        Expr::Reference(reference) => reference.root == "path",
-        other => other.as_literal_str().is_some_and(|text| text.starts_with("../")),
+    let looks_like_path = |expr: &Expr| {
+        expr.refers_to("path") || expr.as_literal_str().is_some_and(|text| text.starts_with("../"))
     };
     if !expr.any(&is_read) {
         if is_path_argument || expr.any(&looks_like_path) {

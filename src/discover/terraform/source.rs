@@ -1,7 +1,7 @@
 //! From a `source` argument to the directories of the repository that it may name.
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::discover::reading::{CHECKOUT, Place, Probe, fits, locate};
+use crate::discover::reading::{CHECKOUT, Place, Probe, locate};
 use crate::hcl::Value;
 use crate::hcl::syntax::Block;
 use crate::model::{Location, RepoPath, UNKNOWN_PART};
@@ -17,7 +17,7 @@ pub fn module_dirs(
     is_local: impl Fn(&str) -> bool,
 ) -> (Vec<RepoPath>, bool) {
     let (mut dirs, mut may_be_other) = (Vec::new(), false);
-    for text in source.alternatives().iter().filter_map(Value::to_text) {
+    for text in source.possible_texts() {
         let text = text.strip_prefix("file://").unwrap_or(&text);
         let is_fetched = text.contains("?ref=") || text.contains("::") || text.contains("://");
         if is_fetched
@@ -29,17 +29,8 @@ pub fn module_dirs(
         match probe.places(&Value::text(text), base, at).pop() {
             Some(Place::Inside(dir)) => dirs.extend(probe.real(&dir, Some(at))),
             Some(Place::Below { dir, pattern }) => {
-                let owners = probe
-                    .context
-                    .layout
-                    .owners
-                    .iter()
-                    .take_while(|_| probe.budget.spend(1).is_ok());
-                dirs.extend(
-                    owners
-                        .filter(|owner| owner.below(&dir).is_some_and(|rest| fits(&pattern, rest)))
-                        .cloned(),
-                );
+                let owners = probe.context.layout.owners.iter();
+                dirs.extend(probe.fitting(owners, &dir, &pattern));
                 may_be_other = true;
             }
             _ => may_be_other = true,
@@ -52,7 +43,7 @@ pub fn module_dirs(
 
 /// The real directory that a call names with a plain local path from `base`.
 pub fn local_dir(probe: &Probe, base: &RepoPath, call: &Block) -> Option<RepoPath> {
-    let source = call.body.attribute("source")?.value.as_literal_str()?;
+    let source = call.body.literal("source")?;
     match locate(base, source) {
         Place::Inside(dir) if source.starts_with('.') => probe.real(&dir, None),
         _ => None,

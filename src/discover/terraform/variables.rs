@@ -1,7 +1,6 @@
 //! Where a root module's variables get their values.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use super::module::Module;
 use crate::discover::layout::is_auto_var_file;
@@ -52,11 +51,9 @@ impl VariableSources {
         let as_text = Value::text(text);
         let value = match kind.map(|kind| &kind.value) {
             None => Some(as_text),
-            Some(Expr::Reference(kind)) if kind.root == "string" => Some(as_text),
-            Some(Expr::Reference(kind)) if kind.root == "bool" => {
-                as_text.to_bool().map(Value::Bool)
-            }
-            Some(Expr::Reference(kind)) if kind.root == "number" => {
+            Some(kind) if kind.refers_to("string") => Some(as_text),
+            Some(kind) if kind.refers_to("bool") => as_text.to_bool().map(Value::Bool),
+            Some(kind) if kind.refers_to("number") => {
                 as_text.to_number().map(Value::written_number)
             }
             Some(_) => values_in(&hcl::parse(&format!("value = {text}\n"))).field("value").cloned(),
@@ -88,9 +85,8 @@ fn add_alternatives(known: &mut Fields, more: &Fields) {
 
 /// The var files that the engine loads from `dir` by itself, in its order.
 pub fn auto_var_files(probe: &Probe, dir: &RepoPath) -> Vec<RepoPath> {
-    let files = probe.context.tree.directory(dir).into_iter().flat_map(|listing| &listing.files);
-    let mut files: Vec<_> =
-        files.filter(|path| is_auto_var_file(path.file_name())).cloned().collect();
+    let mut files = probe.context.tree.files_in(dir).to_vec();
+    files.retain(|path| is_auto_var_file(path.file_name()));
     files.sort_by_cached_key(|path| load_order(path.file_name()));
     files
 }
@@ -112,8 +108,8 @@ pub fn values_of_input(probe: &Probe, path: &RepoPath) -> Value {
 }
 
 pub fn values_in(document: &Document) -> Value {
-    let fields = Arc::new(hcl::evaluate_body(&document.body, &EmptyScope::default(), &[]));
-    if document.error.is_some() { Value::Open(fields) } else { Value::Object(fields) }
+    let fields = hcl::evaluate_body(&document.body, &EmptyScope::default(), &[]);
+    Value::from_fields(fields, document.error.is_some())
 }
 
 /// Fills in the attributes that the type `kind` declares `optional`.
@@ -127,10 +123,10 @@ pub fn with_optional_fields(value: &Value, kind: &Expr, scope: &dyn Scope) -> Va
         (_, Value::OneOf(all), _) => {
             Value::one_of(all.iter().map(|one| with_optional_fields(one, kind, scope)))
         }
-        ("optional", Value::Null, _) => call
-            .args
-            .get(1)
-            .map_or(Value::Null, |default| fill(&hcl::evaluate(default, scope, &[]))),
+        ("optional", Value::Null, _) => match call.args.get(1) {
+            Some(default) => fill(&hcl::evaluate(default, scope, &[])),
+            None => Value::Null,
+        },
         ("optional", ..) => fill(value),
         ("list" | "set", Value::List(items), _) => Value::list(items.iter().map(fill)),
         ("map", Value::Object(fields), _) => {
@@ -139,10 +135,8 @@ pub fn with_optional_fields(value: &Value, kind: &Expr, scope: &dyn Scope) -> Va
         ("object", Value::Object(fields), Expr::Object(kinds)) => {
             Value::object(kinds.iter().filter_map(|(name, kind)| {
                 let name = name.as_literal_str()?;
-                Some((
-                    name,
-                    with_optional_fields(fields.get(name).unwrap_or(&Value::Null), kind, scope),
-                ))
+                let field = fields.get(name).unwrap_or(&Value::Null);
+                Some((name, with_optional_fields(field, kind, scope)))
             }))
         }
         _ => value.clone(),

@@ -59,10 +59,7 @@ impl Arguments {
             });
             values.reduce(|one, other| if one == other { one } else { Value::one_of([one, other]) })
         };
-        let items = |name| {
-            let lists = section.get(name).map_or(&[][..], Value::alternatives).iter();
-            lists.flat_map(|list| list.as_items().unwrap_or(&[Value::Unknown]))
-        };
+        let items = |name| section.get(name).into_iter().flat_map(Value::possible_items);
         let environment = section.get("env_vars").and_then(Value::as_fields).into_iter().flatten();
         let lines = environment
             .clone()
@@ -73,10 +70,7 @@ impl Arguments {
                 .map(|word| word.replace(['"', '\''], "").into())
                 .collect::<Vec<_>>()
         });
-        let mut words = items("arguments")
-            .flat_map(Value::alternatives)
-            .filter_map(Value::to_text)
-            .chain(from_environment);
+        let mut words = items("arguments").flat_map(Value::possible_texts).chain(from_environment);
         while let Some(word) = words.next() {
             let word = word.trim_start_matches('-');
             let name = word.split('=').nth(usize::from(word.starts_with("var=")));
@@ -144,9 +138,7 @@ pub fn chooses_workspace(section: &Section) -> bool {
 /// Records the paths and globs of `extra_atlantis_dependencies`, which start at the unit's `dir`.
 pub fn record_extra_dependencies(probe: &Probe, layer: &Layer, dir: &RepoPath) {
     for (list, at) in &layer.extra_dependencies {
-        let lists = list.alternatives().iter();
-        let items = lists.flat_map(|list| list.as_items().unwrap_or(&[Value::Unknown]));
-        for place in items.flat_map(|item| probe.places(item, dir, at)) {
+        for place in list.possible_items().flat_map(|item| probe.places(item, dir, at)) {
             if let Place::Inside(path) = place {
                 // The unit's own directory is no glob, whatever its name holds.
                 let base =

@@ -11,8 +11,7 @@ pub const STACK_FILE: &str = "terragrunt.autoinclude.stack.hcl";
 pub fn merge(session: &Evaluation, layer: Layer, given: Option<&Autoinclude>, name: &str) -> Layer {
     let path = session.dir.child(name);
     let from_file = || {
-        let tree = session.probe.context.tree;
-        session.probe.real(&path, None).filter(|real| tree.is_file(real))?;
+        session.probe.real_file(&path)?;
         let real = session.probe.file(&path, InputRole::Include, None)?;
         Some(session.evaluate(&path, &real))
     };

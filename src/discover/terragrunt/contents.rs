@@ -22,9 +22,7 @@ pub fn contents(body: &Body, scope: &dyn Scope) -> Value {
 fn written(expr: &Expr, scope: &dyn Scope) -> Value {
     static LINE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"line: \d+").expect("it is valid"));
 
-    let is_output =
-        |expr: &Expr| matches!(expr, Expr::Reference(reference) if reference.root == "dependency");
-    if !expr.any(&is_output) {
+    if !expr.any(&|part| part.refers_to("dependency")) {
         return hcl::evaluate(expr, scope, &[]);
     }
     let mut parts = vec![Value::text(LINE.replace_all(&format!("{expr:?}"), ""))];

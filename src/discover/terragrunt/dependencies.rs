@@ -24,7 +24,7 @@ pub struct DependencyBlock {
 
 pub fn dependencies(probe: &Probe, layer: &Layer, unit_dir: &RepoPath) -> Vec<DependencyBlock> {
     let places = |path: &Value, section: &Section| {
-        let texts = path.alternatives().iter().filter_map(Value::to_text);
+        let texts = path.possible_texts();
         texts.map(|text| unit_place(probe, locate(&section.base, &text), &section.at)).collect()
     };
     let mut found = Vec::new();
@@ -48,15 +48,14 @@ pub fn dependencies(probe: &Probe, layer: &Layer, unit_dir: &RepoPath) -> Vec<De
         });
     }
     for section in layer.sections("dependencies") {
-        let lists = section.get("paths").map_or(&[][..], Value::alternatives);
-        for path in lists.iter().flat_map(|list| list.as_items().unwrap_or(&[Value::Unknown])) {
-            let (source, at) = (EdgeSource::Dependencies, section.at.clone());
+        let Some(paths) = section.get("paths") else { continue };
+        for path in paths.possible_items() {
             found.push(DependencyBlock {
                 places: places(path, section),
-                source,
-                at,
+                source: EdgeSource::Dependencies,
+                at: section.at.clone(),
                 reader: None,
-                is_certain: lists.len() == 1,
+                is_certain: paths.alternatives().len() == 1,
             });
         }
     }

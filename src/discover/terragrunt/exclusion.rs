@@ -78,10 +78,8 @@ fn read_filters(tree: &Tree) -> FxHashMap<RepoPath, Filters> {
     let is_filters_file = |path: &RepoPath| FILTER_FILES.contains(&path.file_name());
     let dirs = tree.directories().filter(|(_, listing)| listing.files.iter().any(is_filters_file));
     let parsed = dirs.map(|(dir, _)| {
-        let [filters, excludes] = FILTER_FILES.map(|name| {
-            let real = tree.resolve(&dir.child(name)).path;
-            real.and_then(|real| tree.read_text(&real).ok()).unwrap_or_default()
-        });
+        let [filters, excludes] =
+            FILTER_FILES.map(|name| tree.read_text(&dir.child(name)).unwrap_or_default());
         (dir.clone(), Filters::parse(dir, &filters, &excludes))
     });
     parsed.collect()

@@ -6,7 +6,9 @@ use super::layer::SharedConfig;
 use super::scope::{Evaluation, FileScope};
 use super::vocabulary;
 use crate::discover::layout::TERRAGRUNT_FILES;
-use crate::discover::reading::{Place, absolute, call_file_function, locate, record_paths};
+use crate::discover::reading::{
+    Place, absolute, call_file_function, locate, record_paths, split_glob,
+};
 use crate::discover::terraform::read_var_file;
 use crate::hcl::syntax::Reference;
 use crate::hcl::{self, Budget, Fault, Outcome, Scope, Value};
@@ -119,8 +121,7 @@ fn call(scope: &FileScope, name: &str, args: &[Value], at: &Location) -> Option<
 fn mark_glob(scope: &FileScope, glob: &Value, at: &Location) -> Value {
     let (probe, dir) = (scope.session.probe, &scope.session.dir);
     let text = glob.to_text().unwrap_or_default();
-    let literal = text.find(['*', '?', '[', '{', '\\']).unwrap_or(text.len());
-    let (start, rest) = text.split_at(text[..literal].rfind('/').map_or(0, |slash| slash + 1));
+    let (start, rest) = split_glob(&text);
     // Here `**` spans directories wherever it stands, as in `**.yaml`.
     let is_exact = !rest.contains("**");
     let widest = format!(
@@ -187,7 +188,7 @@ fn find_in_parent_folders(session: &Evaluation, args: &[Value], at: &Location) -
 fn read_tfvars(session: &Evaluation, path: &Value, at: &Location) -> Outcome {
     let probe = session.probe;
     session.used_unit.set(true);
-    let Some(Place::Inside(path)) = probe.places(path, session.unit_dir, at).pop() else {
+    let Some(path) = probe.known_path(path, session.unit_dir, at) else {
         return Ok(Value::Unknown);
     };
     let real = probe.file(&path, InputRole::Read, Some(at)).ok_or(Fault::Invalid)?;

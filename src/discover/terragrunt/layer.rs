@@ -109,9 +109,7 @@ impl Layer {
             let merged = match self.attributes.remove(&name) {
                 None => inherited,
                 Some(own) if merge == Merge::Either => Value::one_of([own, inherited]),
-                Some(own) if &*name == "inputs" => {
-                    merge_values(&inherited, &own, merge == Merge::Deep)
-                }
+                Some(own) if &*name == "inputs" => merge_values(&inherited, &own, merge),
                 Some(own) => own,
             };
             self.attributes.insert(name, merged);
@@ -189,7 +187,7 @@ fn merge_fields(own: &mut Fields, inherited: Fields, merge: Merge) {
         let merged = match (own.remove(&name), merge) {
             (None, _) => inherited,
             (Some(own), Merge::Either) => Value::one_of([own, inherited]),
-            (Some(own), Merge::Deep) => merge_values(&inherited, &own, true),
+            (Some(own), Merge::Deep) => merge_values(&inherited, &own, merge),
             (Some(own), Merge::Shallow) => own,
         };
         own.insert(name, merged);
@@ -197,9 +195,9 @@ fn merge_fields(own: &mut Fields, inherited: Fields, merge: Merge) {
 }
 
 /// A deep merge also joins lists, and merges the maps inside maps.
-fn merge_values(inherited: &Value, own: &Value, is_deep: bool) -> Value {
+fn merge_values(inherited: &Value, own: &Value, merge: Merge) -> Value {
     match (inherited, own) {
-        (Value::List(first), Value::List(second)) if is_deep => {
+        (Value::List(first), Value::List(second)) if merge == Merge::Deep => {
             Value::list(first.iter().chain(second.iter()).cloned())
         }
         (Value::Unknown, Value::Object(fields)) => Value::Open(fields.clone()),
@@ -207,23 +205,18 @@ fn merge_values(inherited: &Value, own: &Value, is_deep: bool) -> Value {
             Value::one_of([inherited.clone(), Value::Unknown])
         }
         (_, Value::OneOf(all)) => {
-            Value::one_of(all.iter().map(|own| merge_values(inherited, own, is_deep)))
+            Value::one_of(all.iter().map(|own| merge_values(inherited, own, merge)))
         }
         (Value::OneOf(all), _) => {
-            Value::one_of(all.iter().map(|inherited| merge_values(inherited, own, is_deep)))
+            Value::one_of(all.iter().map(|inherited| merge_values(inherited, own, merge)))
         }
         (
             Value::Object(first) | Value::Open(first),
             Value::Object(second) | Value::Open(second),
         ) => {
             let mut fields = Fields::clone(second);
-            merge_fields(
-                &mut fields,
-                Fields::clone(first),
-                if is_deep { Merge::Deep } else { Merge::Shallow },
-            );
-            let is_open = inherited.is_uncertain() || own.is_uncertain();
-            if is_open { Value::Open(Arc::new(fields)) } else { Value::Object(Arc::new(fields)) }
+            merge_fields(&mut fields, Fields::clone(first), merge);
+            Value::from_fields(fields, inherited.is_uncertain() || own.is_uncertain())
         }
         _ => own.clone(),
     }

@@ -18,14 +18,13 @@ pub fn note_binary(probe: &Probe, layer: &Layer, unit: &mut Unit) -> Option<Engi
         unit.terragrunt.binary = Some(Binary::Computed);
         return None;
     };
-    let named = |name| [Engine::Terraform, Engine::Tofu].into_iter().find(|it| it.name() == name);
     unit.terragrunt.binary = match locate(&unit.dir, text) {
-        _ if text.is_empty() || named(text).is_some() => None,
+        _ if text.is_empty() || Engine::named(text).is_some() => None,
         Place::Inside(path) if text.contains(CHECKOUT) => Some(Binary::InRepository(path)),
         _ if text.contains(CHECKOUT) => Some(Binary::Computed),
         _ => Some(Binary::Named(text.to_owned())),
     };
-    named(text.rsplit('/').next()?)
+    Engine::named(text.rsplit('/').next()?)
 }
 
 /// Takes both version constraints as pins. A version file, which is more exact, comes first.

@@ -51,11 +51,9 @@ pub fn source_dirs(
 pub fn read_values(probe: &Probe, dir: &RepoPath, file: &RepoPath) -> Option<Value> {
     let real = probe.real(file, None)?;
     let mut needs_values = false;
-    let is_values =
-        |expr: &Expr| matches!(expr, Expr::Reference(reference) if reference.root == "values");
+    let is_values = |expr: &Expr| expr.refers_to("values");
     let binds_values = |expr: &Expr| matches!(expr, Expr::For(each) if each.value_name == "values" || each.key_name.as_deref() == Some("values"));
-    let is_guarded =
-        |expr: &Expr| matches!(expr, Expr::Call(call) if call.name == "try" || call.name == "can");
+    let is_guarded = |expr: &Expr| expr.calls("try") || expr.calls("can");
     probe.document(&real, JsonKind::Code).body.each_attribute(&mut |attribute| {
         let value = &attribute.value;
         needs_values |=
@@ -76,12 +74,7 @@ pub fn examine(probe: &Probe, candidate: &mut Candidate, from_stack: Option<&Gen
     let Some(real_dir) = probe.real(&dir, None) else { return };
     probe.own(&real_dir, InputRole::Own, None);
     let mut paths = TERRAGRUNT_FILES.iter().map(|name| dir.child(name));
-    let found = paths.find_map(|path| {
-        Some((
-            probe.real(&path, None).filter(|real| probe.context.tree.entry(real).is_some())?,
-            path,
-        ))
-    });
+    let found = paths.find_map(|path| Some((probe.real_file(&path)?, path)));
     let Some((real, path)) = found else { return };
     let values = from_stack.map(|generated| generated.values.clone());
     let Some(values) = values.or_else(|| read_values(probe, &dir, &path)) else { return };

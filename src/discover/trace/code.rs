@@ -22,10 +22,7 @@ pub struct Code {
 impl Code {
     pub fn new(probe: &Probe, module: Arc<Module>) -> Self {
         let parse = |file: &ModuleFile| match &file.generated_text {
-            Some(text) if file.name.ends_with(".json") => {
-                Arc::new(hcl::parse_json(text, JsonKind::Code))
-            }
-            Some(text) => Arc::new(hcl::parse(text)),
+            Some(text) => Arc::new(hcl::parse_file(&file.name, text, JsonKind::Code)),
             None => probe.document(&file.path, JsonKind::Code),
         };
         let documents: Vec<_> = module.files.iter().map(parse).collect();

@@ -61,7 +61,7 @@ pub fn as_written(expr: &Expr, scope: &dyn Scope) -> Term {
         }
 
         fn call(&self, name: &str, args: &[Term]) -> Option<Term> {
-            Some(Term::opaque(&format!("call {name}"), args))
+            Some(Term::call(name, args))
         }
     }
     trace(expr, &Verbatim(scope))
@@ -317,10 +317,8 @@ impl Evaluator<'_> {
             let depth = self.bindings.len();
             let symbol = |role: &str| Term::opaque(&format!("{role} {depth}"), [collection]);
             let turn = self.turn(each, (symbol("key"), symbol("value")));
-            return Term::opaque(
-                &format!("any {label}"),
-                turn.iter().flatten().chain([collection]),
-            );
+            let parts = turn.iter().flatten().chain([collection]);
+            return Term::opaque(&format!("any {label}"), parts);
         };
         let turns: Vec<_> = entries.into_iter().filter_map(|pair| self.turn(each, pair)).collect();
         let unknown = || Term::opaque(&label, turns.iter().flatten());

@@ -2,12 +2,9 @@
 
 use super::term::{Form, Term};
 use super::tracer::Tracer;
-use crate::discover::reading::{Place, locate};
+use crate::discover::reading::{MAX_TEXT_BYTES, Place, locate};
 use crate::hcl::{self, Fault, Value};
 use crate::model::RepoPath;
-
-/// A longer file still counts by its content, but its text is not looked into.
-const MAX_TEXT_BYTES: usize = 2 << 20;
 
 /// The functions whose number or bool no conversion can have made of a text.
 const MEASURES: [&str; 13] = [
@@ -97,7 +94,7 @@ fn decode(tracer: &Tracer, name: &str, text: &Term) -> Option<Term> {
 
 /// The call as it is written, with its value where that is sure to be the engine's.
 fn fold(tracer: &Tracer, name: &str, args: &[Term]) -> Term {
-    let term = Term::opaque(&format!("call {name}"), args);
+    let term = Term::call(name, args);
     // A value does not say whether it is marked.
     if name.contains("sensitive") {
         return term;
@@ -159,7 +156,7 @@ pub fn call_file_function(
     let found = args.first().filter(|_| name != "fileset").and_then(find);
     let Some(found) = found else {
         operands.push(tracer.any_read.clone());
-        return Some(Term::opaque(&format!("call {name}"), &operands));
+        return Some(Term::call(name, &operands));
     };
     let found: Vec<_> = found.iter().filter_map(|path| probe.real(path, None)).collect();
     if let ("file", [only]) = (name, &found[..]) {
@@ -172,7 +169,7 @@ pub fn call_file_function(
             operands.push(tracer.any_read.clone());
         }
     }
-    let term = Term::opaque(&format!("call {name}"), &operands);
+    let term = Term::call(name, &operands);
     Some(if name == "templatefile" || found.is_empty() { tracer.doubt(term) } else { term })
 }
 

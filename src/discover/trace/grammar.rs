@@ -50,7 +50,7 @@ fn is_type(kind: &Expr) -> bool {
 
 /// `exec` is how the providers of Kubernetes and Helm get a token.
 pub fn runs_program(block: &Block) -> bool {
-    let label = block.labels.first().map_or("", |label| label.as_str());
+    let label = block.first_label();
     let is_program = match block.kind.as_str() {
         "data" | "resource" | "ephemeral" | "action" => SCRIPTS.contains(&label),
         "provisioner" => label == "local-exec",

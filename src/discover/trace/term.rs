@@ -27,7 +27,7 @@ fn digest(label: &str, text: &[u8], parts: impl IntoIterator<Item = Digest>) -> 
 #[derive(Clone)]
 pub struct Term(Arc<Node>);
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Node {
     digest: Digest,
     /// Two terms with one shape have one type.
@@ -43,8 +43,9 @@ struct Node {
     sources: Option<Arc<BTreeSet<Name>>>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub enum Form {
+    #[default]
     Opaque,
     /// The engine surely rejects it, so `try` moves on.
     Invalid,
@@ -67,16 +68,12 @@ impl Term {
             operand.0.digest
         });
         let digest = digest(label, &[], digests);
-        let form = Form::Opaque;
-        Self(Arc::new(Node {
-            digest,
-            shape: digest,
-            form,
-            value: None,
-            is_typed: false,
-            is_approximate,
-            sources,
-        }))
+        Self(Arc::new(Node { digest, shape: digest, is_approximate, sources, ..Node::default() }))
+    }
+
+    /// The result of the function `name`, of which nothing else is known.
+    pub fn call<'a>(name: &str, args: impl IntoIterator<Item = &'a Self>) -> Self {
+        Self::opaque(&format!("call {name}"), args)
     }
 
     /// Stands for `bytes`, such as a file's content id.
@@ -86,16 +83,7 @@ impl Term {
     }
 
     fn leaf(digest: Digest, shape: Digest, value: Option<Value>) -> Self {
-        let form = Form::Opaque;
-        Self(Arc::new(Node {
-            digest,
-            shape,
-            form,
-            value,
-            is_typed: false,
-            is_approximate: false,
-            sources: None,
-        }))
+        Self(Arc::new(Node { digest, shape, value, ..Node::default() }))
     }
 
     pub fn invalid(cause: &Self) -> Self {

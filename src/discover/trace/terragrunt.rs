@@ -58,13 +58,12 @@ impl Session<'_> {
             Some(probe.document(&real, JsonKind::Code)).filter(|it| it.error.is_none())?;
         probe.budget.spend(100).ok()?;
         let body = &document.body;
-        let locals = body.blocks_of("locals").flat_map(|block| &block.body.attributes);
         let scope = FileScope {
             session: Session { depth: self.depth + 1, ..self },
             path,
             real: &real,
             is_included,
-            definitions: locals.map(|local| (local.name.as_str(), local)).collect(),
+            definitions: body.locals(),
             memo: Memo::default(),
             includes: RefCell::default(),
         };
@@ -235,9 +234,8 @@ impl Scope for FileScope<'_> {
 
     fn call(&self, name: &str, args: &[Term]) -> Option<Term> {
         let Session { tracer, dir, unit_dir, .. } = self.session;
-        let as_written = || Term::opaque(&format!("call {name}"), args);
-        let any_file =
-            || Term::opaque(&format!("call {name}"), args.iter().chain([&tracer.any_read]));
+        let as_written = || Term::call(name, args);
+        let any_file = || Term::call(name, args.iter().chain([&tracer.any_read]));
         let own_dir = self.path.dir();
         let find = |path: &Term| {
             let mut found = files_at(tracer, path, &[&own_dir, dir, unit_dir])?;

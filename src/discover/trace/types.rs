@@ -25,7 +25,7 @@ pub fn convert(term: &Term, kind: &Expr, scope: &dyn Scope) -> Term {
 }
 
 pub fn is_any(kind: &Expr) -> bool {
-    matches!(kind, Expr::Reference(name) if name.root == "any")
+    kind.refers_to("any")
 }
 
 fn optional(term: &Term, call: &Call, scope: &dyn Scope) -> Term {
@@ -64,9 +64,8 @@ fn collection(term: &Term, call: &Call, kind: &Expr, scope: &dyn Scope) -> Optio
     if let ("object", Expr::Object(kinds)) = (call.name.as_str(), inner) {
         let field = |(name, kind): &(Expr, Expr)| {
             let name = name.as_literal_str()?;
-            let is_optional = matches!(kind, Expr::Call(call) if call.name == "optional");
             let given = Some(term.at(&Term::text(name))).filter(|given| !given.is_invalid());
-            let given = given.or_else(|| is_optional.then(Term::null))?;
+            let given = given.or_else(|| kind.calls("optional").then(Term::null))?;
             Some((name.into(), convert(&given, kind, scope)))
         };
         return kinds.iter().map(field).collect::<Option<_>>().map(Term::object);

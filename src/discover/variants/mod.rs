@@ -168,10 +168,7 @@ fn from_projects(projects: &[Project]) -> Vec<Variant> {
 fn with_projects(variant: Variant, projects: Vec<Project>) -> Variant {
     let Some(first) = projects.first().cloned() else { return variant };
     let Project { var_files, backend_config, engine, engine_version, .. } = first;
-    let backend_file = backend_config.iter().find_map(|setting| match setting {
-        BackendSetting::File(path) => Some(path.clone()),
-        BackendSetting::Pair(..) => None,
-    });
+    let backend_file = backend_config.iter().find_map(BackendSetting::as_file).cloned();
     Variant {
         defining_file: backend_file
             .filter(|_| variant.name.is_some() && variant.workspace.is_none()),

@@ -79,7 +79,7 @@ fn gather_object(turns: Vec<Turn>, groups: bool, mut is_complete: bool) -> Outco
         return Err(Fault::Invalid);
     }
     let join = |values| if groups { Value::list(values) } else { Value::one_of(values) };
-    let fields = Arc::new(grouped.into_iter().map(|(key, values)| (key, join(values))).collect());
-    let object = if is_complete { Value::Object(fields) } else { Value::Open(fields) };
+    let fields = grouped.into_iter().map(|(key, values)| (key, join(values)));
+    let object = Value::from_fields(fields.collect(), !is_complete);
     Ok(if has_doubt { Value::one_of([object, Value::Unknown]) } else { object })
 }

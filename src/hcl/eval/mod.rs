@@ -38,16 +38,25 @@ pub fn evaluate(expr: &Expr, scope: &dyn Scope, bindings: &Bindings) -> Value {
     evaluator.eval(expr).unwrap_or(Value::Unknown)
 }
 
+/// The values of the attributes whose names `is_kept` accepts.
+pub fn evaluate_attributes(
+    body: &Body,
+    is_kept: impl Fn(&str) -> bool,
+    scope: &dyn Scope,
+    bindings: &Bindings,
+) -> Fields {
+    let kept = body.attributes.iter().filter(|attribute| is_kept(&attribute.name));
+    kept.map(|it| (it.name.as_str().into(), evaluate(&it.value, scope, bindings))).collect()
+}
+
 /// A body's attributes, and each nested block as an object under its kind.
 pub fn evaluate_body(body: &Body, scope: &dyn Scope, bindings: &Bindings) -> Fields {
-    let attributes = body
-        .attributes
-        .iter()
-        .map(|attribute| (&attribute.name, evaluate(&attribute.value, scope, bindings)));
-    let blocks = body.blocks.iter().map(|block| {
-        (&block.kind, Value::Object(Arc::new(evaluate_body(&block.body, scope, bindings))))
-    });
-    attributes.chain(blocks).map(|(name, value)| (name.as_str().into(), value)).collect()
+    let mut fields = evaluate_attributes(body, |_| true, scope, bindings);
+    for block in &body.blocks {
+        let inner = evaluate_body(&block.body, scope, bindings);
+        fields.insert(block.kind.as_str().into(), Value::Object(Arc::new(inner)));
+    }
+    fields
 }
 
 /// A scope with no names and no files, as in a var file.
@@ -190,7 +199,7 @@ impl Evaluator<'_> {
                 fields.insert(key.to_text().ok_or(Fault::Invalid)?, value);
             }
         }
-        Ok(if is_open { Value::Open(Arc::new(fields)) } else { Value::Object(Arc::new(fields)) })
+        Ok(Value::from_fields(fields, is_open))
     }
 
     fn conditional(&mut self, [condition, yes, no]: &[Expr; 3]) -> Outcome {

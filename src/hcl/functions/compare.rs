@@ -3,8 +3,7 @@
 use std::fmt::Write;
 
 use super::answer::{Answer, descend};
-use super::partial;
-use crate::hcl::{Budget, Fields, Value};
+use crate::hcl::{Budget, Fields, Value, partial};
 
 /// `a == b`; `None` when it could be either.
 ///

@@ -107,19 +107,11 @@ fn unify_at(items: &[Value], depth: usize, budget: &Budget) -> Answer<Vec<Value>
 
 /// Collections of one shape are unified place by place, and others all together.
 fn unify_collections(items: &[Value], depth: usize, budget: &Budget) -> Answer<Vec<Value>> {
+    let is_collection = |item: &Value| item.as_items().is_some() || item.as_fields().is_some();
     let mut rows: Vec<(&Value, Vec<Value>)> = Vec::new();
-    for item in items {
-        match (item.as_items(), item.as_fields()) {
-            (Some(children), _) => {
-                budget.spend(children.len())?;
-                rows.push((item, children.to_vec()));
-            }
-            (_, Some(fields)) => {
-                budget.spend(fields.len())?;
-                rows.push((item, fields.values().cloned().collect()));
-            }
-            _ => {}
-        }
+    for item in items.iter().filter(|item| is_collection(item)) {
+        budget.spend(item.children().count())?;
+        rows.push((item, item.children().cloned().collect()));
     }
     let keys = |value: &'_ Value| {
         value.as_fields().map(|fields| fields.keys().cloned().collect::<Vec<_>>())
@@ -138,8 +130,8 @@ fn unify_collections(items: &[Value], depth: usize, budget: &Budget) -> Answer<V
     let unified = columns.iter().map(|column| Ok(unify_at(column, depth, budget)?.into_iter()));
     let mut columns = unified.collect::<Answer<Vec<_>>>()?;
     let rebuild = |item: &Value| {
-        let size = item.as_items().map(<[_]>::len).or(item.as_fields().map(|fields| fields.len()));
-        let children = (0..size.unwrap_or(0)).filter_map(|place| columns[place % groups].next());
+        let size = if is_collection(item) { item.children().count() } else { 0 };
+        let children = (0..size).filter_map(|place| columns[place % groups].next());
         refill(item, children.collect(), budget)
     };
     items.iter().map(rebuild).collect()
@@ -147,13 +139,12 @@ fn unify_collections(items: &[Value], depth: usize, budget: &Budget) -> Answer<V
 
 /// A collection like `shape` that holds `children`.
 fn refill(shape: &Value, children: Vec<Value>, budget: &Budget) -> Answer {
-    let fields =
-        |old: &crate::hcl::Fields, children| Arc::new(old.keys().cloned().zip(children).collect());
     Ok(match shape {
         Value::List(_) => Value::list(children),
         Value::Set(_) => set(children, budget)?,
-        Value::Object(old) => Value::Object(fields(old, children)),
-        Value::Open(old) => Value::Open(fields(old, children)),
+        Value::Object(old) | Value::Open(old) => {
+            Value::from_fields(old.keys().cloned().zip(children).collect(), shape.is_uncertain())
+        }
         other => other.clone(),
     })
 }

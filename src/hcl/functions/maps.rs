@@ -4,8 +4,7 @@ use std::sync::Arc;
 use super::arguments::{
     Answer, Args, INVALID, Stop, descend, is_opaque, is_settled, likely, refusal, text_of,
 };
-use super::partial;
-use crate::hcl::{Budget, Fields, Value};
+use crate::hcl::{Budget, Fields, Value, partial};
 use crate::model::UNKNOWN_PART;
 
 /// `keys` and `values`.
@@ -126,8 +125,7 @@ impl Merged {
     }
 
     fn finish(self) -> Value {
-        let fields = Arc::new(self.fields);
-        if self.is_open { Value::Open(fields) } else { Value::Object(fields) }
+        Value::from_fields(self.fields, self.is_open)
     }
 }
 

@@ -15,7 +15,6 @@ mod json;
 mod lists;
 mod maps;
 mod numbers;
-mod partial;
 mod paths;
 mod patterns;
 mod sets;

@@ -1,8 +1,7 @@
 //! `basename` and `dirname`. An unknown part may hold `/`, and is taken not to climb with `..`.
 
 use super::arguments::{Answer, Args, Stop, survivors};
-use super::partial;
-use crate::hcl::Value;
+use crate::hcl::{Value, partial};
 use crate::model::UNKNOWN_PART;
 
 pub fn basename(args: &Args) -> Answer {

@@ -1,6 +1,6 @@
 use super::arguments::{Answer, Args, INVALID, Stop, is_opaque, is_settled, text_of, truth};
-use super::{partial, patterns};
-use crate::hcl::{Budget, Value};
+use super::patterns;
+use crate::hcl::{Budget, Value, partial};
 use crate::model::UNKNOWN_PART;
 
 /// The most forms of a joined text that are kept apart.
@@ -198,7 +198,7 @@ pub fn join(args: &Args) -> Answer {
 fn join_items(items: &[&Value], separator: &str, budget: &Budget) -> Answer<Vec<String>> {
     let mut forms = vec![String::new()];
     for (index, item) in items.iter().enumerate() {
-        let mut options: Vec<_> = item.alternatives().iter().filter_map(Value::to_text).collect();
+        let mut options: Vec<_> = item.possible_texts().collect();
         if options.is_empty() {
             return Err(INVALID);
         }

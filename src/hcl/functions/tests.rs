@@ -4,8 +4,8 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{call, partial};
-use crate::hcl::{Budget, Fault, Outcome, Value};
+use super::call;
+use crate::hcl::{Budget, Fault, Outcome, Value, partial};
 use crate::model::UNKNOWN_PART;
 
 /// A string in which `?` is an unknown part.

@@ -6,8 +6,7 @@ use std::process::{Command, Stdio};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::partial;
-use crate::hcl::{self, EmptyScope, Value};
+use crate::hcl::{self, EmptyScope, Value, partial};
 
 #[path = "../../../tests/it/support/tools.rs"]
 mod tools;

@@ -1,7 +1,5 @@
 //! `yamldecode` and `yamlencode`, in the engines' own dialect.
 
-use std::sync::Arc;
-
 use super::arguments;
 use super::arguments::{Answer, Args, INVALID, Stop, descend, is_settled, likely};
 use crate::hcl::{Budget, Fields, Value};
@@ -69,11 +67,7 @@ fn decode(node: &Node, budget: &Budget) -> Answer {
                     fields.insert(key, decode(&entry.value, budget)?);
                 }
             }
-            Ok(if is_open {
-                Value::Open(Arc::new(fields))
-            } else {
-                Value::Object(Arc::new(fields))
-            })
+            Ok(Value::from_fields(fields, is_open))
         }
     }
 }

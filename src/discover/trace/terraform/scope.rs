@@ -81,7 +81,7 @@ impl Scope for FileScope<'_, '_> {
     fn call(&self, name: &str, args: &[Term]) -> Option<Term> {
         let Root { tracer, dir, overlay, .. } = self.frame.root;
         if let ("abspath", [path]) = (name, args) {
-            let term = Term::opaque("call abspath", args).approximate();
+            let term = Term::call(name, args).approximate();
             return Some(match path.as_str().map(|path| locate(dir, path)) {
                 Some(Place::Inside(path)) => term.with_value(absolute(&path)),
                 _ => term,

@@ -27,13 +27,13 @@ pub fn may_equal(a: &str, b: &str) -> bool {
     }
 }
 
-fn fits(pattern: &str, text: &str) -> bool {
-    let (start, end) = (head(pattern), tail(pattern));
-    let inner = text.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
-    let mut pieces = pattern[start.len()..pattern.len() - end.len()].split(UNKNOWN_PART);
-    inner
-        .and_then(|inner| pieces.try_fold(inner, |rest, piece| Some(rest.split_once(piece)?.1)))
-        .is_some()
+/// Whether `text` is `pattern` with some text in place of each unknown part.
+pub fn fits(pattern: &str, text: &str) -> bool {
+    let mut pieces = pattern.split(UNKNOWN_PART);
+    let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
+    let Some(last) = pieces.next_back() else { return rest.is_empty() };
+    let Some(inner) = rest.strip_suffix(last) else { return false };
+    pieces.try_fold(inner, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
 }
 
 /// Widens each unknown part over the neighbours that could spell `needle` with it.
