@@ -47,10 +47,8 @@ pub fn survey(
         let findings = dirs.into_par_iter().filter_map(|dir| {
             let surveyor =
                 Surveyor { context, dir, projects: by_dir.get(dir).map_or(&[], Vec::as_slice) };
-            Some((
-                dir.clone(),
-                reuse(dir).or_else(|| surveyor.examine(only_if_marked).map(Arc::new))?,
-            ))
+            let finding = reuse(dir).or_else(|| surveyor.examine(only_if_marked).map(Arc::new))?;
+            Some((dir.clone(), finding))
         });
         findings.collect()
     };
@@ -94,36 +92,25 @@ impl Surveyor<'_> {
         if TERRAGRUNT_FILES.iter().any(|name| has(name)) {
             let variants = variants(&probe, dir, self.projects, None);
             let log = probe.finish();
-            let examine = |probe: &Probe, candidate: &mut Candidate| {
-                terragrunt::examine(probe, candidate, None)
-            };
-            for variant in variants {
-                finding.candidates.push(self.candidate(dir, variant, &[], &log, examine));
-            }
+            let found = self.candidates(dir, variants, &[], &log, |probe, candidate| {
+                terragrunt::examine(probe, candidate, None);
+            });
+            finding.candidates.extend(found);
         } else if !has(STACK_FILE) {
             let module = load_module(&probe, dir);
-            let backend = module
-                .backend
-                .as_ref()
-                .map(|backend| Backend::declared_by(&backend.item, &EmptyScope::default()));
-            let side_files = SideFiles::of(&probe, dir, &module);
-            let declared = backend
-                .as_ref()
-                .map(|backend| DeclaredBackend { backend, side_files: &side_files });
+            let block = module.backend.as_ref();
+            let backend = block.map(|it| Backend::declared_by(&it.item, &EmptyScope::default()));
+            let side_files = &SideFiles::of(&probe, dir, &module);
+            let declared = backend.as_ref().map(|backend| DeclaredBackend { backend, side_files });
             let variants = variants(&probe, dir, self.projects, declared);
-            if only_if_marked
-                && backend.is_none()
-                && !variants.iter().any(|variant| variant.is_forced)
-            {
+            let is_marked = backend.is_some() || variants.iter().any(|variant| variant.is_forced);
+            if only_if_marked && !is_marked {
                 return None;
             }
             let log = probe.finish();
-            let examine = |probe: &Probe, candidate: &mut Candidate| {
+            finding.candidates = self.candidates(dir, variants, &[], &log, |probe, candidate| {
                 plain::examine(probe, candidate, &module)
-            };
-            for variant in variants {
-                finding.candidates.push(self.candidate(dir, variant, &[], &log, examine));
-            }
+            });
         }
         if finding.candidates.iter().any(|candidate| candidate.evidence == Evidence::Certain) {
             self.context.forget(dir);
@@ -146,9 +133,8 @@ impl Surveyor<'_> {
         let mut finding =
             DirSurvey { templates: stack.templates, is_partial_stack, ..DirSurvey::default() };
         if probe.budget.is_exhausted() {
-            finding
-                .diagnostics
-                .push(Candidate::too_costly(&Location::new(&self.dir.child(STACK_FILE), 1)));
+            let at = Location::new(&self.dir.child(STACK_FILE), 1);
+            finding.diagnostics.push(Candidate::too_costly(&at));
         } else if stack.units.is_empty() {
             finding.diagnostics = stack.log.diagnostics;
         } else {
@@ -156,10 +142,11 @@ impl Surveyor<'_> {
                 let examine = |probe: &Probe, candidate: &mut Candidate| {
                     self.examine_generated(probe, candidate, generated)
                 };
-                let variants = variants(probe, &generated.dir, &[], None).into_iter();
-                finding.candidates.extend(variants.map(|variant| {
-                    self.candidate(&generated.dir, variant, &generated.mounts, &stack.log, examine)
-                }));
+                let Generated { dir, mounts, .. } = generated;
+                let variants = variants(probe, dir, &[], None);
+                finding
+                    .candidates
+                    .extend(self.candidates(dir, variants, mounts, &stack.log, examine));
             }
         }
         finding
@@ -190,24 +177,28 @@ impl Surveyor<'_> {
         candidate.stack_fingerprint = generated.fingerprint;
     }
 
-    fn candidate(
+    /// One for each variant. Each has what `earlier` recorded among its inputs.
+    fn candidates(
         &self,
         dir: &RepoPath,
-        variant: Variant,
+        variants: Vec<Variant>,
         mounts: &[Mount],
         earlier: &Log,
-        examine: impl FnOnce(&Probe, &mut Candidate),
-    ) -> Arc<Candidate> {
-        let budget = Budget::default();
-        let env = variant.env.clone();
-        let probe = Probe::new(self.context, &budget, mounts).with_env(&env);
-        let mut candidate = Candidate::new(dir, variant);
-        examine(&probe, &mut candidate);
-        probe.replay(earlier);
-        record_declared_inputs(&probe, &candidate);
-        terramate::record_watched(&probe, dir);
-        candidate.finish(probe.finish(), budget.is_exhausted());
-        Arc::new(candidate)
+        examine: impl Fn(&Probe, &mut Candidate),
+    ) -> Vec<Arc<Candidate>> {
+        let candidate = |variant: Variant| {
+            let budget = Budget::default();
+            let env = variant.env.clone();
+            let probe = Probe::new(self.context, &budget, mounts).with_env(&env);
+            let mut candidate = Candidate::new(dir, variant);
+            examine(&probe, &mut candidate);
+            probe.replay(earlier);
+            record_declared_inputs(&probe, &candidate);
+            terramate::record_watched(&probe, dir);
+            candidate.finish(probe.finish(), budget.is_exhausted());
+            Arc::new(candidate)
+        };
+        variants.into_iter().map(candidate).collect()
     }
 }
 
@@ -215,12 +206,8 @@ impl Surveyor<'_> {
 fn record_declared_inputs(probe: &Probe, candidate: &Candidate) {
     let variant = &candidate.variant;
     for pattern in &variant.watch {
-        probe.watch(
-            &pattern.base(&candidate.unit.dir),
-            &pattern.text,
-            pattern.is_glob,
-            &pattern.at,
-        );
+        let base = pattern.base(&candidate.unit.dir);
+        probe.watch(&base, &pattern.text, pattern.is_glob, &pattern.at);
     }
     for path in &variant.looked_for {
         probe.exists(path, None);

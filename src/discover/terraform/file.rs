@@ -70,10 +70,9 @@ impl CodeFile {
         match block.kind.as_str() {
             "locals" => self.locals.extend(block.body.attributes.into_iter().map(Arc::new)),
             "provider" => {
-                block
-                    .body
-                    .blocks
-                    .retain(|inner| matches!(inner.kind.as_str(), "assume_role" | "default_tags"));
+                let is_kept =
+                    |inner: &Block| inner.kind == "assume_role" || inner.kind == "default_tags";
+                block.body.blocks.retain(is_kept);
                 self.provider_blocks.push(block);
             }
             "terraform" => {
@@ -81,12 +80,8 @@ impl CodeFile {
                 self.required_versions.extend(version.and_then(|version| {
                     Some((version.value.as_literal_str()?.to_owned(), version.line))
                 }));
-                let backends = block
-                    .body
-                    .blocks
-                    .into_iter()
-                    .filter(|inner| inner.kind == "backend" || inner.kind == "cloud");
-                self.blocks.extend(backends.map(Arc::new));
+                let is_backend = |inner: &Block| inner.kind == "backend" || inner.kind == "cloud";
+                self.blocks.extend(block.body.blocks.into_iter().filter(is_backend).map(Arc::new));
             }
             "variable" | "output" => {
                 block.body.blocks = Vec::new();
@@ -139,6 +134,10 @@ impl<T> Declared<T> {
 }
 
 impl ModuleFile {
+    pub fn at(&self, line: u32) -> Location {
+        Location::new(&self.path, self.generated_on.unwrap_or(line))
+    }
+
     pub(super) fn declare<T>(&self, item: &Arc<T>) -> Declared<T> {
         Declared { path: self.path.clone(), item: item.clone(), generated_on: self.generated_on }
     }

@@ -58,10 +58,8 @@ impl Module {
             self.locals.insert(local.name.clone(), file.declare(local));
         }
         for (version, line) in &file.code.required_versions {
-            self.required_versions.push(VersionPin {
-                version: version.clone(),
-                at: Location::new(&file.path, file.generated_on.unwrap_or(*line)),
-            });
+            let pin = VersionPin { version: version.clone(), at: file.at(*line) };
+            self.required_versions.push(pin);
         }
         for (address, block) in &file.code.named {
             declare(&mut self.named, address.clone(), file, block);
@@ -85,7 +83,7 @@ impl Module {
         }
         let kept =
             self.files.iter().filter(|file| more.iter().all(|other| other.name != file.name));
-        Arc::new(Self { log: self.log.clone(), ..Self::new(kept.chain(more).cloned().collect()) })
+        self.with_files(kept.chain(more))
     }
 
     /// Of `x.tf` and `x.tofu`, each engine loads only its own.
@@ -99,18 +97,16 @@ impl Module {
         let is_loaded = |file: &&ModuleFile| {
             file.is_tofu() == is_tofu || !self.files.iter().any(|other| twins(file, other))
         };
-        Arc::new(Self {
-            log: self.log.clone(),
-            ..Self::new(self.files.iter().filter(is_loaded).cloned().collect())
-        })
+        self.with_files(self.files.iter().filter(is_loaded))
+    }
+
+    fn with_files<'a>(&self, files: impl Iterator<Item = &'a ModuleFile>) -> Arc<Self> {
+        Arc::new(Self { log: self.log.clone(), ..Self::new(files.cloned().collect()) })
     }
 
     /// The first place that reads `terraform.workspace`.
     pub fn workspace_use(&self) -> Option<Location> {
-        self.files.iter().find_map(|file| {
-            let line = file.code.workspace_line?;
-            Some(Location::new(&file.path, file.generated_on.unwrap_or(line)))
-        })
+        self.files.iter().find_map(|file| Some(file.at(file.code.workspace_line?)))
     }
 
     pub fn has_tofu_files(&self) -> bool {
@@ -139,13 +135,9 @@ fn declare<K: Ord>(
 fn overridden(earlier: &Block, later: &Block) -> Block {
     let mut merged = earlier.clone();
     merged.body.attributes.retain(|attribute| later.body.attribute(&attribute.name).is_none());
-    merged.body.attributes.extend(
-        later
-            .body
-            .attributes
-            .iter()
-            .map(|attribute| Attribute { line: earlier.line, ..attribute.clone() }),
-    );
+    for attribute in &later.body.attributes {
+        merged.body.attributes.push(Attribute { line: earlier.line, ..attribute.clone() });
+    }
     merged.body.blocks.extend_from_slice(&later.body.blocks);
     merged
 }

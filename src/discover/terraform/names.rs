@@ -1,6 +1,5 @@
 //! Walks a root module for the names that it makes and looks up.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -8,13 +7,13 @@ use rustc_hash::FxHashSet;
 
 use super::file::Declared;
 use super::places::Places;
-use super::scope::{Caller, Instance, Repetition, Root, RootEvaluation, Trust};
+use super::scope::{Instance, Repetition, Root, RootEvaluation, Trust};
 use super::sites::repeat_of;
 use crate::discover::names::{Arguments, Names, Place, as_reference, guessed_type};
 use crate::discover::reading::Probe;
 use crate::hcl::syntax::{Block, Reference};
 use crate::hcl::{Bindings, Budget, Value};
-use crate::model::{Location, Lookup, Maker, ModuleStep, RepoPath};
+use crate::model::{Location, Lookup, Maker, RepoPath};
 
 /// It has a budget of its own, since an unknown name is no fault: past the limit, it gives fewer.
 pub fn find_names(probe: &Probe, root: &Root) -> Names {
@@ -48,18 +47,14 @@ pub fn find_remote_root(
 fn with_instance<T>(probe: &Probe, root: &Root, work: impl FnOnce(&Instance, Places) -> T) -> T {
     let budget = Budget::default();
     let probe = Probe::new(probe.context, &budget, probe.mounts).with_env(probe.env);
-    let trust = Trust::DefaultsAndSideFiles;
-    let run =
-        RootEvaluation { probe: &probe, root, trust, used: Cell::default(), sees_names: true };
-    let instance = Instance::new(&run, root.dir.clone(), root.module, None);
-    work(&instance, Places::of_environment(probe.env, root.role))
+    let mut run = RootEvaluation::new(&probe, root, Trust::DefaultsAndSideFiles);
+    run.sees_names = true;
+    work(&run.root_instance(), Places::of_environment(probe.env, root.role))
 }
 
 #[derive(Default)]
 struct Walker {
     names: Names,
-    calls: Vec<ModuleStep>,
-    ancestors: Vec<RepoPath>,
     /// The modules in and below which nothing has a name.
     barren: FxHashSet<RepoPath>,
 }
@@ -77,24 +72,21 @@ impl Walker {
                 let scope = instance.scope(&block.path);
                 let arguments = Arguments::of_block(&block.item, &scope, &repetition.bindings);
                 if block.item.kind == "data" {
-                    self.add_lookup(block, repetition.key, &arguments, place);
+                    self.add_lookup(instance, block, repetition.key, &arguments, place);
                 } else {
-                    let maker = self.maker(address, block, repetition.key);
+                    let maker = maker(instance, address, block, repetition.key);
                     self.names.add_maker(&maker, &arguments, place);
                 }
             }
         }
         let mut has_names = !instance.module.named.is_empty();
-        self.ancestors.push(instance.dir.clone());
         for call in instance.module.calls.values() {
             has_names |= self.visit_call(instance, call, &places);
         }
-        self.ancestors.pop();
         has_names
     }
 
     fn visit_call(&mut self, instance: &Instance, call: &Declared<Block>, places: &Places) -> bool {
-        let budget = instance.run.probe.budget;
         let repetitions = || instance.repetitions(repeat_of(&call.item), &call.path);
         let places = places.passed_by(&call.item);
         if let Some(block_type) = remote_type(&call.item) {
@@ -102,23 +94,18 @@ impl Walker {
             for Repetition { key, bindings } in repetitions() {
                 let scope = instance.scope(&call.path);
                 let arguments = Arguments::of_call(&block_type, &call.item.body, &scope, &bindings);
-                let maker = Maker { is_guess: true, ..self.maker(&address, call, key) };
+                let maker = Maker { is_guess: true, ..maker(instance, &address, call, key) };
                 self.names.add_maker(&maker, &arguments, places.of_type(&block_type));
             }
             return true;
         }
         let Some((dir, module)) = instance.local_module(&call.item) else { return false };
-        if self.barren.contains(&dir) || self.ancestors.contains(&dir) {
+        if self.barren.contains(&dir) || instance.is_within(&dir) {
             return false;
         }
-        for Repetition { key, bindings } in repetitions() {
-            let caller = Caller { instance, call, bindings: &bindings };
-            let child = Instance::new(instance.run, dir.clone(), &module, Some(caller));
-            self.calls.push(ModuleStep { name: call.item.name().to_owned(), key });
-            let visit = || Ok(self.visit(&child, places.clone()));
-            let has_names = budget.spend(20).and_then(|()| budget.nested(visit));
-            self.calls.pop();
-            if has_names != Ok(true) {
+        for repetition in repetitions() {
+            let visit = |child: &Instance| self.visit(child, places.clone());
+            if !instance.visit_child(call, &repetition, &dir, &module, visit) {
                 self.barren.insert(dir);
                 return false;
             }
@@ -126,15 +113,9 @@ impl Walker {
         true
     }
 
-    /// The instance `key` of the block at `address` in the module that is being visited.
-    fn maker(&self, address: &str, block: &Declared<Block>, key: Option<String>) -> Maker {
-        let calls = self.calls.iter().flat_map(|call| ["module.", &call.name, "."]);
-        let keys = self.calls.iter().filter_map(|call| call.key.clone()).chain(key);
-        Maker::new(calls.chain([address]).collect(), block.at(block.item.line), keys.collect())
-    }
-
     fn add_lookup(
         &mut self,
+        instance: &Instance,
         block: &Declared<Block>,
         key: Option<String>,
         arguments: &Arguments,
@@ -153,13 +134,26 @@ impl Walker {
             data_type: block.item.labels[0].to_string(),
             label: block.item.name().to_owned(),
             at: block.at(block.item.line),
-            calls: self.calls.clone(),
+            calls: instance.steps(),
             key,
             name: spelling.identity.key.name.clone(),
             argument: spelling.path,
         };
         self.names.looked_up.push((spelling.identity, Arc::new(lookup)));
     }
+}
+
+/// The instance `key` of the block at `address` in the module `instance`.
+fn maker(
+    instance: &Instance,
+    address: &str,
+    block: &Declared<Block>,
+    key: Option<String>,
+) -> Maker {
+    let steps = instance.steps();
+    let calls = steps.iter().flat_map(|call| ["module.", &call.name, "."]);
+    let keys = steps.iter().filter_map(|call| call.key.clone()).chain(key);
+    Maker::new(calls.chain([address]).collect(), block.at(block.item.line), keys.collect())
 }
 
 impl Names {

@@ -30,21 +30,17 @@ pub fn output_origins(
                 origins.push((name.clone(), Origin::Variable(variable.into())))
             });
             for used in uses_in(expr) {
-                let local = locals
-                    .get(&used.block)
-                    .filter(|_| used.kind == UseKind::Local)
-                    .map(|local| &local.item.value);
-                match (
-                    local,
-                    local.and_then(outputs_object).filter(|whole| whole.kind != UseKind::Local),
-                ) {
-                    (_, Some(whole)) => origins.push((
-                        name.clone(),
-                        Origin::State(OutputUse { part: used.part, ..whole }),
-                    )),
-                    (Some(local), None) if seen.insert(used.block.clone()) => pending.push(local),
-                    (Some(_), None) => {}
-                    (None, None) => origins.push((name.clone(), Origin::State(used))),
+                let Some(local) = locals.get(&used.block).filter(|_| used.kind == UseKind::Local)
+                else {
+                    origins.push((name.clone(), Origin::State(used)));
+                    continue;
+                };
+                let value = &local.item.value;
+                if let Some(whole) = outputs_object(value).filter(|it| it.kind != UseKind::Local) {
+                    let used = OutputUse { part: used.part, ..whole };
+                    origins.push((name.clone(), Origin::State(used)));
+                } else if seen.insert(used.block) {
+                    pending.push(value);
                 }
             }
         }

@@ -12,7 +12,7 @@ use super::variables::{VariableSources, with_optional_fields};
 use crate::discover::reading::{Place, Probe, absolute, call_file_function, locate};
 use crate::hcl::syntax::{Attribute, Block, Expr, Name, Reference};
 use crate::hcl::{self, Bindings, Budget, Memo, Outcome, Scope, Value};
-use crate::model::{Location, RepoPath};
+use crate::model::{Location, ModuleStep, RepoPath};
 
 /// A root module, and what it is run with.
 pub struct Root<'a> {
@@ -61,7 +61,15 @@ pub struct Used {
     pub side_file: bool,
 }
 
-impl RootEvaluation<'_> {
+impl<'a> RootEvaluation<'a> {
+    pub fn new(probe: &'a Probe<'a>, root: &'a Root<'a>, trust: Trust) -> Self {
+        Self { probe, root, trust, used: Cell::default(), sees_names: false }
+    }
+
+    pub fn root_instance(&self) -> Instance<'_> {
+        Instance::new(self, self.root.dir.clone(), self.root.module, None)
+    }
+
     /// The unit's own file that Terragrunt copies to `path`, if there is one.
     fn copied_in(&self, path: &Value, at: &Location) -> Option<RepoPath> {
         let Root { dir, overlay, .. } = self.root;
@@ -74,10 +82,10 @@ impl RootEvaluation<'_> {
 }
 
 /// The call that makes a module instance.
-pub struct Caller<'a> {
-    pub instance: &'a Instance<'a>,
-    pub call: &'a Declared<Block>,
-    pub bindings: &'a Bindings,
+struct Caller<'a> {
+    instance: &'a Instance<'a>,
+    call: &'a Declared<Block>,
+    repetition: &'a Repetition,
 }
 
 pub struct Instance<'a> {
@@ -92,13 +100,14 @@ pub struct Instance<'a> {
 }
 
 /// One instance of a block with `for_each` or `count`, or the only one of a block without.
+#[derive(Default)]
 pub struct Repetition {
     pub key: Option<String>,
     pub bindings: Vec<(Name, Value)>,
 }
 
 impl<'a> Instance<'a> {
-    pub fn new(
+    fn new(
         run: &'a RootEvaluation<'a>,
         dir: RepoPath,
         module: &Arc<Module>,
@@ -117,6 +126,43 @@ impl<'a> Instance<'a> {
         }
     }
 
+    /// Runs `visit` on one instance of the module in `dir`, which `call` names. Past the budget,
+    /// that gives false.
+    pub fn visit_child(
+        &self,
+        call: &Declared<Block>,
+        repetition: &Repetition,
+        dir: &RepoPath,
+        module: &Arc<Module>,
+        visit: impl FnOnce(&Instance) -> bool,
+    ) -> bool {
+        let caller = Caller { instance: self, call, repetition };
+        let child = Instance::new(self.run, dir.clone(), module, Some(caller));
+        let budget = self.run.probe.budget;
+        budget.spend(20).is_ok() && budget.nested(|| Ok(visit(&child))) == Ok(true)
+    }
+
+    /// The calls that lead here, from the nearest up to the root module's.
+    fn callers(&self) -> impl Iterator<Item = &Caller<'a>> {
+        std::iter::successors(self.caller.as_ref(), |caller| caller.instance.caller.as_ref())
+    }
+
+    /// The calls that lead from the root module to this instance.
+    pub fn steps(&self) -> Vec<ModuleStep> {
+        let step = |caller: &Caller| ModuleStep {
+            name: caller.call.item.name().to_owned(),
+            key: caller.repetition.key.clone(),
+        };
+        let mut steps: Vec<_> = self.callers().map(step).collect();
+        steps.reverse();
+        steps
+    }
+
+    /// Whether a call of the module in `dir` from here would close a loop.
+    pub fn is_within(&self, dir: &RepoPath) -> bool {
+        self.dir == *dir || self.callers().any(|caller| caller.instance.dir == *dir)
+    }
+
     /// The scope of the expressions in one of this module's files.
     pub fn scope<'s>(&'s self, file: &'s RepoPath) -> FileScope<'s> {
         FileScope { instance: self, file }
@@ -127,9 +173,7 @@ impl<'a> Instance<'a> {
     }
 
     pub fn repetitions(&self, repeat: Option<&Attribute>, file: &RepoPath) -> Vec<Repetition> {
-        let Some(repeat) = repeat else {
-            return vec![Repetition { key: None, bindings: Vec::new() }];
-        };
+        let Some(repeat) = repeat else { return vec![Repetition::default()] };
         let value = self.evaluate(&repeat.value, file, &[]);
         let pairs = value.alternatives().iter().flat_map(|value| match value.to_number() {
             Some(count) if self.run.probe.budget.spend(count as usize).is_ok() => (0..count as u32)
@@ -164,14 +208,12 @@ impl<'a> Instance<'a> {
             let default =
                 || Some(self.evaluate(&attribute("default")?.value, &declared?.path, &[]));
             let value = match &self.caller {
-                Some(caller) => match caller.call.item.body.attribute(name) {
-                    Some(argument) => caller.instance.evaluate(
-                        &argument.value,
-                        &caller.call.path,
-                        caller.bindings,
-                    ),
-                    None => default().unwrap_or(Value::Unknown),
-                },
+                Some(Caller { instance, call, repetition }) => {
+                    let argument = call.item.body.attribute(name);
+                    let given = argument
+                        .map(|it| instance.evaluate(&it.value, &call.path, &repetition.bindings));
+                    given.or_else(default).unwrap_or(Value::Unknown)
+                }
                 None => self.root_variable(name, default),
             };
             let is_optional = |expr: &Expr| expr.calls("optional");
@@ -223,7 +265,7 @@ impl<'a> Instance<'a> {
         let output = module.outputs.get(name)?;
         let value = &output.item.body.attribute("value")?.value;
         Some(self.outputs.get(&format!("{}.{name}", call.item.name()), probe.budget, || {
-            let caller = Caller { instance: self, call, bindings: &[] };
+            let caller = Caller { instance: self, call, repetition: &Repetition::default() };
             Instance::new(self.run, dir, &module, Some(caller)).evaluate(value, &output.path, &[])
         }))
     }
@@ -273,10 +315,8 @@ impl Scope for FileScope<'_> {
     fn call(&self, name: &str, args: &[Value], line: u32) -> Option<Outcome> {
         let run = self.instance.run;
         let at = Location::new(self.file, line);
-        let copied = args
-            .first()
-            .filter(|_| name.contains("file"))
-            .and_then(|path| run.copied_in(path, &at));
+        let path = args.first().filter(|_| name.contains("file"));
+        let copied = path.and_then(|path| run.copied_in(path, &at));
         let copied = copied.map(|path| [&[absolute(&path)], &args[1..]].concat());
         let args = copied.as_deref().unwrap_or(args);
         call_file_function(run.probe, self, run.root.dir, &at, name, args)

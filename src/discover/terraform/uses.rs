@@ -64,10 +64,9 @@ fn gather(expr: &Expr, is_optional: bool, uses: &mut Vec<OutputUse>) {
             if let (Some(whole), Some(name)) =
                 (outputs_object(&call.args[0]), call.args[1].as_literal_str())
             {
-                let part = Part::Output {
-                    name: name.into(),
-                    is_optional: is_optional || call.args.len() > 2,
-                };
+                let has_default = call.args.len() > 2;
+                let part =
+                    Part::Output { name: name.into(), is_optional: is_optional || has_default };
                 uses.push(OutputUse { part, ..whole });
                 call.args[0].each_child(&mut |index| gather(index, is_optional, uses));
                 return call.args[2..].iter().for_each(|arg| gather(arg, is_optional, uses));
@@ -109,10 +108,8 @@ fn classify(reference: &Reference, is_optional: bool) -> Option<(OutputUse, bool
     let output = inside.and_then(|inside| inside.first()?.as_field());
     let part = output.map_or(Part::Whole, |name| Part::Output { name: name.into(), is_optional });
     let block = reference.field(name_at).unwrap_or_default().into();
-    Some((
-        OutputUse { kind, block, part, line: reference.line },
-        is_plain && inside.is_some_and(<[Step]>::is_empty),
-    ))
+    let ends_at_outputs = is_plain && inside.is_some_and(<[Step]>::is_empty);
+    Some((OutputUse { kind, block, part, line: reference.line }, ends_at_outputs))
 }
 
 /// What the code that holds `uses` reads through one block.
@@ -125,10 +122,8 @@ pub fn gather_reads<'a>(
     let (mut required, mut optional) = (BTreeMap::new(), BTreeMap::new());
     let mut pending = vec![(kind, block)];
     while let Some((kind, block)) = pending.pop() {
-        for (path, used) in uses
-            .clone()
-            .filter(|(_, used)| used.kind == kind && (used.block == block || used.block.is_empty()))
-        {
+        let names_block = |used: &OutputUse| used.block == block || used.block.is_empty();
+        for (path, used) in uses.clone().filter(|(_, it)| it.kind == kind && names_block(it)) {
             match &used.part {
                 Part::Whole => return Reads::Unknown,
                 Part::Alias(local) => pending.push((UseKind::Local, local)),

@@ -1,13 +1,12 @@
 //! Walks a root module and the local modules below it.
 
-use std::cell::Cell;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::file::Declared;
 use super::load::load_module;
-use super::scope::{Caller, Instance, Repetition, Root, RootEvaluation, Trust, Used};
+use super::scope::{Instance, Repetition, Root, RootEvaluation, Trust, Used};
 use super::sites::repeat_of;
 use super::source::{missing_module, module_dirs};
 use super::uses::{UseKind, gather_reads};
@@ -16,8 +15,8 @@ use crate::discover::state::{Backend, read_addresses, says_nothing};
 use crate::hcl::syntax::Block;
 use crate::hcl::{self, Budget};
 use crate::model::{
-    InputRole, Location, MatchRule, ModuleStep, ProviderNeed, Reader, ReaderKind, RepoPath,
-    StateAddress, VersionPin,
+    InputRole, Location, MatchRule, ProviderNeed, Reader, ReaderKind, RepoPath, StateAddress,
+    VersionPin,
 };
 
 /// One instance of a block that reads state, and where it may look.
@@ -79,8 +78,8 @@ pub fn analyse(probe: &Probe, root: &Root) -> Analysis {
 }
 
 fn walk(probe: &Probe, root: &Root, trust: Trust) -> Analysis {
-    let run = RootEvaluation { probe, root, trust, used: Cell::default(), sees_names: false };
-    let instance = Instance::new(&run, root.dir.clone(), root.module, None);
+    let run = RootEvaluation::new(probe, root, trust);
+    let instance = run.root_instance();
     let mut walker = Walker::default();
     walker.visit(&instance, true);
     let backend = instance.module.backend.as_ref();
@@ -93,8 +92,6 @@ struct Walker {
     found: Analysis,
     /// For each module seen, whether another instance of it could show anything new.
     varies: FxHashMap<RepoPath, bool>,
-    calls: Vec<ModuleStep>,
-    ancestors: Vec<RepoPath>,
     absent_dirs: FxHashSet<RepoPath>,
 }
 
@@ -118,11 +115,9 @@ impl Walker {
         for block in module.readers.values().filter(|_| is_live) {
             self.visit_reader(instance, block);
         }
-        self.ancestors.push(instance.dir.clone());
         for call in module.calls.values() {
             varies |= self.visit_call(instance, call, is_live);
         }
-        self.ancestors.pop();
         self.varies.insert(instance.dir.clone(), varies);
         varies
     }
@@ -146,7 +141,7 @@ impl Walker {
                 name: block.item.name().to_owned(),
                 at: block.at(block.item.line),
                 module: instance.dir.clone(),
-                calls: self.calls.clone(),
+                calls: instance.steps(),
                 key,
                 reads: reads.clone(),
             };
@@ -173,14 +168,9 @@ impl Walker {
         for dir in dirs {
             // Terragrunt copies a unit's own modules along with the file that calls them.
             let beside = dir.below(&instance.dir).map(|rest| call.path.dir().child(rest));
-            let dir = beside
-                .filter(|beside| {
-                    *beside != dir
-                        && !probe.exists(&dir, Some(&at))
-                        && probe.exists(beside, Some(&at))
-                })
-                .unwrap_or(dir);
-            if self.varies.get(&dir) == Some(&false) || self.ancestors.contains(&dir) {
+            let exists = |path: &RepoPath| probe.exists(path, Some(&at));
+            let dir = beside.filter(|it| *it != dir && !exists(&dir) && exists(it)).unwrap_or(dir);
+            if self.varies.get(&dir) == Some(&false) || instance.is_within(&dir) {
                 continue;
             }
             let module = load_module(probe, &dir);
@@ -198,16 +188,9 @@ impl Walker {
             }
             let repetitions = instance.repetitions(repeat_of(&call.item), &call.path);
             let is_live = is_live && !repetitions.is_empty();
-            for Repetition { key, bindings } in at_least_one(repetitions) {
-                let caller = Caller { instance, call, bindings: &bindings };
-                let child = Instance::new(instance.run, dir.clone(), &module, Some(caller));
-                self.calls.push(ModuleStep { name: call.item.name().to_owned(), key });
-                let child_varies = probe
-                    .budget
-                    .spend(20)
-                    .and_then(|()| probe.budget.nested(|| Ok(self.visit(&child, is_live))));
-                self.calls.pop();
-                if child_varies != Ok(true) {
+            for repetition in at_least_one(repetitions) {
+                let visit = |child: &Instance| self.visit(child, is_live);
+                if !instance.visit_child(call, &repetition, &dir, &module, visit) {
                     break;
                 }
                 varies = true;
@@ -220,7 +203,7 @@ impl Walker {
 /// A variable from the environment could give a block the instance that it lacks here.
 fn at_least_one(mut repetitions: Vec<Repetition>) -> Vec<Repetition> {
     if repetitions.is_empty() {
-        repetitions.push(Repetition { key: None, bindings: Vec::new() });
+        repetitions.push(Repetition::default());
     }
     repetitions
 }
@@ -231,15 +214,14 @@ fn visit_sites(instance: &Instance) -> bool {
     for file in &instance.module.files {
         for site in &file.code.sites {
             has_sites = true;
-            for Repetition { bindings, .. } in
-                at_least_one(instance.repetitions(site.repeat.as_ref(), &file.path))
-            {
+            let repetitions = instance.repetitions(site.repeat.as_ref(), &file.path);
+            for Repetition { bindings, .. } in at_least_one(repetitions) {
                 for read in &site.reads {
                     instance.evaluate(read, &file.path, &bindings);
                 }
                 for argument in &site.paths {
                     let value = instance.evaluate(&argument.value, &file.path, &bindings);
-                    let at = Location::new(&file.path, file.generated_on.unwrap_or(argument.line));
+                    let at = file.at(argument.line);
                     let homes = [instance.run.root.dir, &instance.dir];
                     record_paths(instance.run.probe, &value, &argument.name, &homes, &at);
                 }

@@ -69,18 +69,7 @@ impl<'a> Evaluation<'a> {
         }
         let document = self.probe.document(real, JsonKind::Code);
         self.probe.report_syntax(real, document.error.as_ref());
-        let locals = document.body.blocks_of("locals").flat_map(|block| &block.body.attributes);
-        let scope = FileScope {
-            session: self,
-            dir: path.dir(),
-            real,
-            body: &document.body,
-            is_included,
-            definitions: locals.map(|local| (local.name.as_str(), local)).collect(),
-            locals: Memo::default(),
-            include_dirs: RefCell::default(),
-            exposed: RefCell::default(),
-        };
+        let scope = FileScope::new(self, path, real, &document.body, is_included);
         self.open_files.borrow_mut().push(path.clone());
         let layer = scope.layer();
         self.open_files.borrow_mut().pop();
@@ -95,17 +84,9 @@ pub fn call_in_file(
     name: &str,
     args: &[Value],
 ) -> Option<Value> {
-    let scope = FileScope {
-        session,
-        dir: path.dir(),
-        real: path,
-        body: &Body::default(),
-        is_included,
-        definitions: BTreeMap::new(),
-        locals: Memo::default(),
-        include_dirs: RefCell::new(include_dirs),
-        exposed: RefCell::default(),
-    };
+    let body = Body::default();
+    let scope = FileScope::new(session, path, path, &body, is_included);
+    scope.include_dirs.replace(include_dirs);
     hcl::Scope::call(&scope, name, args, 1)?.ok()
 }
 
@@ -123,7 +104,31 @@ pub struct FileScope<'a> {
     pub exposed: RefCell<Fields>,
 }
 
-impl FileScope<'_> {
+impl<'a> FileScope<'a> {
+    fn new(
+        session: &'a Evaluation<'a>,
+        path: &RepoPath,
+        real: &'a RepoPath,
+        body: &'a Body,
+        is_included: bool,
+    ) -> Self {
+        Self {
+            session,
+            dir: path.dir(),
+            real,
+            body,
+            is_included,
+            definitions: body.locals(),
+            locals: Memo::default(),
+            include_dirs: RefCell::default(),
+            exposed: RefCell::default(),
+        }
+    }
+
+    fn at(&self, line: u32) -> Location {
+        Location::new(self.real, line)
+    }
+
     fn value(&self, expr: &Expr) -> Value {
         hcl::evaluate(expr, self, &[])
     }
@@ -146,8 +151,7 @@ impl FileScope<'_> {
         let mut layer = Layer { locals: locals.collect(), ..self.layer_of(self.body) };
         layer.is_incomplete |= self.has_unknown_names("", self.body);
         if let Some(local) = self.definitions.get("extra_atlantis_dependencies") {
-            let at = Location::new(self.real, local.line);
-            layer.extra_dependencies.push((self.local(&local.name), at));
+            layer.extra_dependencies.push((self.local(&local.name), self.at(local.line)));
         }
         if !self.session.borrowed.borrow().is_empty() {
             self.body.each_attribute(&mut |attribute| {
@@ -168,35 +172,30 @@ impl FileScope<'_> {
         if let Some(inputs) = body.attribute("inputs") {
             layer.input_origins = input_origins(&inputs.value);
         }
-        for attribute in &body.attributes {
-            match (attribute.name.as_str(), self.value(&attribute.value)) {
-                ("remote_state", value) => layer.sections.extend(self.section_from(
-                    "remote_state",
-                    "",
-                    &value,
-                    attribute.line,
-                )),
-                ("generate", value) => {
+        for Attribute { name, line, value } in &body.attributes {
+            let value = self.value(value);
+            let section = |label: &str, value: &Value| {
+                Some(self.section(name, label, value.as_fields()?.clone(), *line))
+            };
+            match name.as_str() {
+                "remote_state" => layer.sections.extend(section("", &value)),
+                "generate" => {
                     let labelled = value.as_fields().into_iter().flatten();
-                    layer.sections.extend(labelled.filter_map(|(label, value)| {
-                        self.section_from("generate", label, value, attribute.line)
-                    }));
+                    layer.sections.extend(labelled.filter_map(|(label, it)| section(label, it)));
                 }
-                (name, value) => {
+                name => {
                     layer.attributes.insert(name.into(), value);
-                    layer
-                        .attribute_places
-                        .insert(name.into(), Location::new(self.real, attribute.line));
+                    layer.attribute_places.insert(name.into(), self.at(*line));
                 }
             }
         }
         let is_section =
             |it: &&Block| !matches!(it.kind.as_str(), "locals" | "include" | "feature");
         for block in body.blocks.iter().filter(is_section) {
-            let nested = block.body.blocks.iter().filter(|_| block.kind == "terraform");
-            layer
-                .sections
-                .extend(std::iter::once(block).chain(nested).map(|block| self.section(block)));
+            layer.sections.push(self.section_of(block));
+            if block.kind == "terraform" {
+                layer.sections.extend(block.body.blocks.iter().map(|it| self.section_of(it)));
+            }
         }
         layer
     }
@@ -206,16 +205,12 @@ impl FileScope<'_> {
         let Some(known) = vocabulary::names_in(kind) else { return false };
         let mut has_unknown = false;
         let mut widen = |what: String, value: Value, line| {
-            let (probe, at) = (self.session.probe, Location::new(self.real, line));
-            vocabulary::widen(probe, &what, &value, &self.session.dir, &at);
+            vocabulary::widen(self.session.probe, &what, &value, &self.session.dir, &self.at(line));
             has_unknown = true;
         };
         for unknown in body.attributes.iter().filter(|it| !vocabulary::has(known, &it.name)) {
-            widen(
-                format!("the attribute `{}`", unknown.name),
-                self.value(&unknown.value),
-                unknown.line,
-            );
+            let value = self.value(&unknown.value);
+            widen(format!("the attribute `{}`", unknown.name), value, unknown.line);
         }
         for unknown in body.blocks.iter().filter(|it| !vocabulary::has(known, &it.kind)) {
             let mut values = Vec::new();
@@ -236,56 +231,37 @@ impl FileScope<'_> {
         // A path may refer to another, or to itself.
         self.locals.get(&format!("{kind}.{name}"), self.session.probe.budget, || {
             let placing = ["path", "no_dot_terragrunt_stack"].iter();
-            let placing = placing
-                .filter_map(|name| Some((*name, self.value(&block.body.attribute(name)?.value))));
-            let section = self.section_from(kind, name, &Value::object(placing), block.line);
-            let dir = section.and_then(|section| generated_dir(&section, &self.session.dir));
+            let field = |name: &&str| {
+                Some(((*name).into(), self.value(&block.body.attribute(name)?.value)))
+            };
+            let section = self.section(kind, name, placing.filter_map(field).collect(), block.line);
+            let dir = generated_dir(&section, &self.session.dir);
             Value::object([("path", dir.map_or(Value::Unknown, |dir| absolute(&dir)))])
         })
     }
 
-    fn section(&self, block: &Block) -> Section {
+    fn section_of(&self, block: &Block) -> Section {
         let key =
             ["source", "config_path", "paths"].iter().find_map(|name| block.body.attribute(name));
-        let attributes = block
-            .body
-            .attributes
-            .iter()
-            .map(|attribute| (attribute.name.as_str().into(), self.value(&attribute.value)));
-        Section {
-            kind: block.kind.clone(),
-            label: block.name().into(),
-            fields: attributes.collect(),
-            at: Location::new(self.real, key.map_or(block.line, |key| key.line)),
-            base: self.session.dir.clone(),
-            autoinclude: block.body.blocks_of("autoinclude").next().map(
-                |Block { body, .. }| {
-                    let contents = contents(body, self);
-                    Arc::new(Autoinclude { layer: self.layer_of(body), contents })
-                },
-            ),
-        }
+        let fields = hcl::evaluate_attributes(&block.body, |_| true, self, &[]);
+        let autoinclude =
+            block.body.blocks_of("autoinclude").next().map(|Block { body, .. }| {
+                let contents = contents(body, self);
+                Arc::new(Autoinclude { layer: self.layer_of(body), contents })
+            });
+        let line = key.map_or(block.line, |key| key.line);
+        Section { autoinclude, ..self.section(&block.kind, block.name(), fields, line) }
     }
 
-    fn section_from(&self, kind: &str, label: &str, value: &Value, line: u32) -> Option<Section> {
-        let (fields, at) = (value.as_fields()?.clone(), Location::new(self.real, line));
-        Some(Section {
-            kind: kind.into(),
-            label: label.into(),
-            fields,
-            at,
-            base: self.session.dir.clone(),
-            autoinclude: None,
-        })
+    fn section(&self, kind: &str, label: &str, fields: Fields, line: u32) -> Section {
+        let (at, base) = (self.at(line), self.session.dir.clone());
+        Section { kind: kind.into(), label: label.into(), fields, at, base, autoinclude: None }
     }
 
     fn include(&self, block: &Block) -> (Layer, Merge) {
         let (session, probe) = (self.session, self.session.probe);
         let setting = |name| block.body.attribute(name).map(|setting| self.value(&setting.value));
-        let at = Location::new(
-            self.real,
-            block.body.attribute("path").map_or(block.line, |path| path.line),
-        );
+        let at = self.at(block.body.attribute("path").map_or(block.line, |path| path.line));
         let mut alternatives = Vec::new();
         for place in probe.places(&setting("path").unwrap_or(Value::Unknown), &session.dir, &at) {
             for path in probe.candidates(&place) {

@@ -50,25 +50,17 @@ fn expand(
         probe.budget.exhaust();
     }
     let session = Evaluation::new(probe, dir.clone(), dir, values);
-    let layer = autoinclude::merge(
-        &session,
-        session.evaluate(&path, &real),
-        patch,
-        autoinclude::STACK_FILE,
-    );
+    let written = session.evaluate(&path, &real);
+    let layer = autoinclude::merge(&session, written, patch, autoinclude::STACK_FILE);
     let components =
         layer.sections.iter().filter(|it| matches!(it.kind.as_str(), "unit" | "stack"));
     for section in components.filter(|section| section.may_be("enabled", true, true)) {
-        let at = &section.at;
+        let (label, at) = (&section.label, &section.at);
         let generated = generated_dir(section, dir);
         let Some(generated) = generated.filter(|_| probe.budget.spend(200).is_ok()) else {
-            probe.report(unknown_edges(
-                format!(
-                    "the path of `{}` is known only at run time, so it is left out",
-                    section.label
-                ),
-                at,
-            ));
+            let message =
+                format!("the path of `{label}` is known only at run time, so it is left out");
+            probe.report(unknown_edges(message, at));
             continue;
         };
         let source = section.get("source").unwrap_or(&Value::Unknown);
@@ -88,40 +80,37 @@ fn expand(
             .find(|source| probe.exists(source, Some(at)))
             .map(|source| Mount { generated: generated.clone(), source });
         let mounts = mount.map_or_else(Vec::new, |mount| [probe.mounts, &[mount]].concat());
-        if section.kind == "unit" {
-            let patched = section.autoinclude.iter().map(|it| it.contents.clone());
-            let given = Value::list([source.clone(), values.clone()].into_iter().chain(patched));
-            let fingerprint =
-                is_known(&given, probe).then(|| FxBuildHasher.hash_one(format!("{given:?}")));
-            stack.units.push(Generated {
-                dir: generated,
-                at: at.clone(),
-                labels: vec![section.label.to_string()],
-                mounts,
-                values,
-                autoinclude: section.autoinclude.clone(),
-                fingerprint,
-            });
-        } else if mounts.is_empty() {
-            stack.is_partial = true;
-            stack.units.push(Generated {
-                dir: generated,
-                at: at.clone(),
-                labels: vec![section.label.to_string()],
-                mounts,
-                values,
-                autoinclude: None,
-                fingerprint: None,
-            });
-        } else {
+        if section.kind == "stack" && !mounts.is_empty() {
             let nested = Probe::new(probe.context, probe.budget, &mounts);
             let first = stack.units.len();
             expand(&nested, &generated, &values, section.autoinclude.as_deref(), stack);
             probe.replay(&nested.finish());
             for unit in &mut stack.units[first..] {
-                unit.labels.insert(0, section.label.to_string());
+                unit.labels.insert(0, label.to_string());
             }
+            continue;
         }
+        let mut unit = Generated {
+            dir: generated,
+            at: at.clone(),
+            labels: vec![label.to_string()],
+            mounts,
+            values,
+            autoinclude: None,
+            fingerprint: None,
+        };
+        if section.kind == "unit" {
+            let patched = section.autoinclude.iter().map(|it| it.contents.clone());
+            let given =
+                Value::list([source.clone(), unit.values.clone()].into_iter().chain(patched));
+            unit.fingerprint =
+                is_known(&given, probe).then(|| FxBuildHasher.hash_one(format!("{given:?}")));
+            unit.autoinclude.clone_from(&section.autoinclude);
+        } else {
+            // A stack that cannot be seen stands for the units that it generates.
+            stack.is_partial = true;
+        }
+        stack.units.push(unit);
     }
 }
 
