@@ -21,7 +21,7 @@ pub fn faults(discovery: &Discovery, locks: &LockFiles, config: &Config) -> Vec<
         let mut found = Vec::new();
         if let Some((path, lock)) = locks.effective(unit) {
             found.extend(missing_entries(unit, path, lock));
-            let pinned = needs(unit).filter(|_| !upgrades);
+            let pinned = unit.providers.iter().filter(|_| !upgrades);
             found.extend(pinned.filter_map(|need| outside_constraint(unit, need, path, lock)));
             found.extend(for_other_engine(unit, path, lock));
         } else if unit.locks.effective.is_none() {
@@ -32,11 +32,6 @@ pub fn faults(discovery: &Discovery, locks: &LockFiles, config: &Config) -> Vec<
     units.iter().flat_map(of_unit).collect()
 }
 
-/// The providers that `init` installs.
-fn needs(unit: &Unit) -> impl Iterator<Item = &ProviderNeed> {
-    unit.providers.iter().filter(|need| !need.source.starts_with("terraform.io/builtin/"))
-}
-
 /// The bare name of a provider that a remote root module may declare under another namespace.
 fn guessed_name<'a>(unit: &Unit, need: &'a ProviderNeed) -> Option<&'a str> {
     need.source.strip_prefix("hashicorp/").filter(|_| unit.module.is_none())
@@ -44,15 +39,16 @@ fn guessed_name<'a>(unit: &Unit, need: &'a ProviderNeed) -> Option<&'a str> {
 
 fn names<'a>(units: impl IntoIterator<Item = &'a Unit>) -> String {
     let names = units.into_iter().flat_map(|unit| {
-        needs(unit).map(|need| guessed_name(unit, need).unwrap_or(short_name(&need.source)))
+        let needs = unit.providers.iter();
+        needs.map(|need| guessed_name(unit, need).unwrap_or(short_name(&need.source)))
     });
     some_of(names.collect::<BTreeSet<_>>())
 }
 
 /// A repository that commits no locks has made one decision, so it gets one finding.
 fn no_locks_at_all(units: &[Unit]) -> Option<Diagnostic> {
-    let floating: Vec<_> = units.iter().filter(|unit| needs(unit).next().is_some()).collect();
-    let first = needs(floating.first()?).next()?;
+    let floating: Vec<_> = units.iter().filter(|unit| !unit.providers.is_empty()).collect();
+    let first = floating.first()?.providers.first()?;
     let providers = names(floating.iter().copied());
     let message = format!("no unit has a lock file, so nothing locks {providers}");
     let finding = Diagnostic::warning(Code::UnlockedProvider, message)
@@ -62,7 +58,7 @@ fn no_locks_at_all(units: &[Unit]) -> Option<Diagnostic> {
 }
 
 fn no_lock(unit: &Unit) -> Option<Diagnostic> {
-    let first = needs(unit).next()?;
+    let first = unit.providers.first()?;
     let message = format!("there is no lock file, so nothing locks {}", names([unit]));
     let remedy = match &unit.module {
         Some(module) if *module != unit.dir && !unit.locks.copied_back => {
@@ -80,7 +76,7 @@ fn missing_entries(unit: &Unit, path: &RepoPath, lock: &Lock) -> Vec<Diagnostic>
         guessed_name(unit, need).is_some_and(has_namesake)
             || lock.pin_for(&need.source, unit.engine).is_some()
     };
-    let mut missing: Vec<_> = needs(unit).filter(|need| !is_locked(need)).collect();
+    let mut missing: Vec<_> = unit.providers.iter().filter(|need| !is_locked(need)).collect();
     missing.sort_by_key(|need| (&need.source, need.generated));
     missing.dedup_by_key(|need| &need.source);
     let finding = |need: &ProviderNeed| {
@@ -124,7 +120,7 @@ fn for_other_engine(unit: &Unit, path: &RepoPath, lock: &Lock) -> Option<Diagnos
     // Code may name the other registry on purpose, and unseen code may too.
     let (_, pin) = lock.pins.iter().find(|(address, _)| {
         let name = short_name(address);
-        let is_named = |source: &str| needs(unit).any(|need| need.source == source);
+        let is_named = |source: &str| unit.providers.iter().any(|need| need.source == source);
         address.starts_with(foreign)
             && !lock.pins.contains_key(&format!("{own}/{name}"))
             && (is_named(name) || !has_own && !is_named(address))

@@ -106,7 +106,7 @@ impl YamlFile {
     }
 }
 
-/// One map of a [`Document`]. A key that holds null counts as absent.
+/// One map of a [`YamlFile`]. A key that holds null counts as absent.
 pub struct Section<'a> {
     pub document: &'a YamlFile,
     pub node: &'a Node,

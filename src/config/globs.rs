@@ -3,7 +3,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::written::{Written, to_serde};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::model::{Location, Unit};
+use crate::model::{Location, Unit, tidy_path};
 
 const MAX_GLOB_BYTES: usize = 1024;
 
@@ -93,8 +93,8 @@ pub fn spellings(glob: &str) -> Vec<String> {
 
 /// `./a/`, `/a` and `a` are one pattern.
 fn normalise(text: &str) -> String {
-    let parts: Vec<_> = text.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-    if parts.is_empty() { ".".into() } else { parts.join("/") }
+    let path = tidy_path(text);
+    if path.is_empty() { ".".into() } else { path }
 }
 
 fn invalid(at: &Location, cause: String) -> Box<Diagnostic> {

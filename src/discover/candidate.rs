@@ -87,6 +87,11 @@ pub struct Candidate {
     pub diagnostics: Vec<Diagnostic>,
 }
 
+/// Whether the fault leaves some of a unit's code unread.
+pub fn breaks_unit(diagnostic: &Diagnostic) -> bool {
+    matches!(diagnostic.code, Code::ParseError | Code::LimitExceeded)
+}
+
 impl Candidate {
     pub fn new(dir: &RepoPath, variant: Variant) -> Self {
         let mut unit = variant.unit(dir);
@@ -259,12 +264,11 @@ impl Candidate {
         let rule =
             if self.variant.has_side_backend { MatchRule::SideFile } else { MatchRule::Exact };
         // Workspaces that nothing here lists may still be in use.
-        let others = unit
-            .workspace
-            .is_none()
-            .then(|| backend.addresses(&UNKNOWN_PART.to_string(), &unit.dir));
-        self.other_workspaces =
-            others.into_iter().flatten().filter(|other| !addresses.contains(other)).collect();
+        self.other_workspaces.clear();
+        if unit.workspace.is_none() {
+            self.other_workspaces = backend.addresses(&UNKNOWN_PART.to_string(), &unit.dir);
+            self.other_workspaces.retain(|other| !addresses.contains(other));
+        }
         self.writes = addresses.into_iter().map(|address| (address, rule)).collect();
     }
 
@@ -280,14 +284,11 @@ impl Candidate {
         if is_exhausted {
             self.diagnostics.push(Self::too_costly(&self.unit.declared_at));
         }
-        self.unit.broken = self
-            .diagnostics
-            .iter()
-            .any(|diagnostic| matches!(diagnostic.code, Code::ParseError | Code::LimitExceeded));
+        self.unit.broken = self.diagnostics.iter().any(breaks_unit);
         self.unit.has_unseen_code |= self.unit.broken;
-        self.diagnostics
-            .iter_mut()
-            .for_each(|diagnostic| diagnostic.units.push(self.unit.id.clone()));
+        for diagnostic in &mut self.diagnostics {
+            diagnostic.units.push(self.unit.id.clone());
+        }
     }
 
     pub fn too_costly(at: &Location) -> Diagnostic {

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::candidate::{Candidate, Evidence};
+use super::candidate::{Candidate, Evidence, breaks_unit};
 use super::survey::{DirSurvey, Survey};
 use super::terragrunt::DependencyBlock;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::Diagnostic;
 
 pub fn keep_old_edges(head: &mut Survey, base: &Survey) {
     for (dir, finding) in head {
@@ -14,9 +14,7 @@ pub fn keep_old_edges(head: &mut Survey, base: &Survey) {
         };
         let mut diagnostics =
             finding.candidates.iter().flat_map(|new| &new.diagnostics).chain(&finding.diagnostics);
-        if let Some(fault) = diagnostics
-            .find(|diagnostic| matches!(diagnostic.code, Code::ParseError | Code::LimitExceeded))
-        {
+        if let Some(fault) = diagnostics.find(|diagnostic| breaks_unit(diagnostic)) {
             *finding = Arc::new(mended(finding, earlier, fault));
         } else if let ([new], [old]) = (&finding.candidates[..], &earlier.candidates[..])
             && (new.evidence, old.evidence) == (Evidence::None, Evidence::Weak)

@@ -127,14 +127,9 @@ fn unclaimed_syntax_errors<'a>(
 ) -> Vec<Diagnostic> {
     let is_syntax = |diagnostic: &&Diagnostic| diagnostic.code == Code::ParseError;
     let known: FxHashSet<_> = known.iter().filter(is_syntax).map(|error| &error.path).collect();
-    let errors = candidates
-        .filter(|one| !one.is_excluded)
-        .flat_map(|one| &one.diagnostics)
-        .filter(is_syntax);
-    errors
-        .filter(|error| !known.contains(&error.path))
-        .map(|error| Diagnostic { units: Vec::new(), ..error.clone() })
-        .collect()
+    let all = candidates.filter(|one| !one.is_excluded).flat_map(|one| &one.diagnostics);
+    let unclaimed = all.filter(is_syntax).filter(|error| !known.contains(&error.path));
+    unclaimed.map(|error| Diagnostic { units: Vec::new(), ..error.clone() }).collect()
 }
 
 /// One tree's directories, evaluated and not yet linked.
@@ -166,23 +161,18 @@ impl<'a> Surveyed<'a> {
         let link::Linked { units, diagnostics: found, stray_var_files } =
             link::link(&context, &all);
         let doubted = Doubted::new(context.config, &units, stray_var_files);
-        diagnostics.extend(
-            found
-                .into_iter()
-                .chain(survey.values().flat_map(|finding| finding.diagnostics.clone())),
-        );
+        diagnostics.extend(found);
+        diagnostics.extend(survey.values().flat_map(|finding| finding.diagnostics.clone()));
         let candidates = survey.values().flat_map(|finding| &finding.candidates);
         diagnostics.extend(unclaimed_syntax_errors(candidates.clone(), &diagnostics));
         let excluded =
             candidates.clone().chain(&all).filter(|one| one.is_excluded).map(|one| &one.unit);
+        let kept: Vec<_> = all.iter().filter(|candidate| !candidate.is_excluded).cloned().collect();
+        let digest =
+            |(candidate, unit): (&Arc<_>, _)| SettingsDigest::of(candidate, unit, context.config);
         Discovery {
-            settings: all
-                .iter()
-                .filter(|candidate| !candidate.is_excluded)
-                .zip(&units)
-                .map(|(candidate, unit)| SettingsDigest::of(candidate, unit, context.config))
-                .collect(),
-            candidates: all.iter().filter(|candidate| !candidate.is_excluded).cloned().collect(),
+            settings: kept.iter().zip(&units).map(digest).collect(),
+            candidates: kept,
             units,
             doubted,
             diagnostics: diagnostic::merge(diagnostics),

@@ -25,7 +25,7 @@ impl SettingsDigest {
         let variant = &candidate.variant;
         let projects = variant.projects.iter().map(|project| {
             let patterns = project.when_modified.as_ref().map(|patterns| &patterns.patterns);
-            let names: Vec<_> = project.depends_on.iter().map(|(name, _)| name).collect();
+            let names: Vec<_> = project.depends_on.iter().map(|name| &name.text).collect();
             let version = project.engine_version.as_ref().map(|pin| &pin.version);
             let Project { order_group, engine, var_files, backend_config, .. } = project;
             let order_group = order_group.unwrap_or(0);

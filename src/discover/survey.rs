@@ -144,9 +144,8 @@ impl Surveyor<'_> {
                 };
                 let Generated { dir, mounts, .. } = generated;
                 let variants = variants(probe, dir, &[], None);
-                finding
-                    .candidates
-                    .extend(self.candidates(dir, variants, mounts, &stack.log, examine));
+                let found = self.candidates(dir, variants, mounts, &stack.log, examine);
+                finding.candidates.extend(found);
             }
         }
         finding

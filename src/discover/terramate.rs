@@ -3,22 +3,17 @@
 use rustc_hash::FxHashMap;
 
 use super::reading::Probe;
+use crate::config::Written;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::hcl::{self, EmptyScope, JsonKind};
 use crate::model::{InputRole, Location, RepoPath};
 
-/// One item of a list in a `stack` block.
-struct Item {
-    text: String,
-    at: Location,
-}
-
 struct StackBlock {
     at: Location,
-    tags: Vec<Item>,
-    after: Vec<Item>,
-    before: Vec<Item>,
-    watch: Vec<Item>,
+    tags: Vec<Written>,
+    after: Vec<Written>,
+    before: Vec<Written>,
+    watch: Vec<Written>,
 }
 
 /// For each stack's directory, the stacks that run before it and the line that says so.
@@ -71,7 +66,7 @@ fn named<'a>(
     probe: &Probe,
     stacks: &'a FxHashMap<RepoPath, StackBlock>,
     dir: &RepoPath,
-    item: &'a Item,
+    item: &'a Written,
 ) -> impl Iterator<Item = &'a RepoPath> + use<'a> {
     let path = path_of(probe, dir, &item.text);
     let fits = move |(other_dir, other): &(&RepoPath, &StackBlock)| {
@@ -111,7 +106,7 @@ fn read_stack(probe: &Probe, dir: &RepoPath) -> Option<StackBlock> {
                 probe.report(unreadable(&format!("`{name}`"), &at));
             }
             let texts = items.iter().filter_map(|item| item.as_str());
-            texts.map(|text| Item { text: text.into(), at: at.clone() }).collect()
+            texts.map(|text| Written { text: text.into(), at: at.clone() }).collect()
         };
         Some(StackBlock {
             at: Location::new(&real, block.line),

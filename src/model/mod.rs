@@ -20,7 +20,7 @@ pub use hex::hex;
 pub use id::UnitId;
 pub use input::{Input, InputRole, PathMatcher, Target};
 pub use lookup::{Lookup, LookupEdge, Maker, NameChange};
-pub use path::{Location, RepoPath};
+pub use path::{Location, RepoPath, tidy_path};
 pub use reason::Reason;
 pub use state::{StateAddress, UNKNOWN_PART};
 pub use terragrunt::{Binary, Exclusion, TerragruntSettings};

@@ -109,6 +109,11 @@ impl RepoPath {
     }
 }
 
+/// The text of a path without its empty and `.` parts: `./a/`, `/a` and `a` all give `a`.
+pub fn tidy_path(text: &str) -> String {
+    text.split('/').filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/")
+}
+
 /// Faster than `rfind` on texts this short.
 fn last_slash(path: &str) -> Option<usize> {
     path.bytes().rposition(|byte| byte == b'/')

@@ -60,10 +60,11 @@ fn parse(text: &str) -> Option<Batch> {
         "removed" => None,
         _ => {
             let (first, last) = waves.strip_prefix('w')?.split_once('-')?;
-            Some(
-                Some(number(first)?..number(last)?.checked_add(1)?)
-                    .filter(|waves| !waves.is_empty())?,
-            )
+            let waves = number(first)?..number(last)?.checked_add(1)?;
+            if waves.is_empty() {
+                return None;
+            }
+            Some(waves)
         }
     };
     let (max_jobs, pack) = max_jobs.split_once('p').unwrap_or((max_jobs, "0"));

@@ -46,18 +46,11 @@ fn report(
         if cycle.len() > SHOWN {
             text += &format!(" -> and {} more, back to the first", cycle.len() - SHOWN);
         }
-        let diagnostic = describe(&text).at(&first.edge.at);
-        Some(
-            members
-                .iter()
-                .fold(diagnostic, |diagnostic, unit| diagnostic.about(&graph.units[*unit].id)),
-        )
+        let units = members.iter().map(|unit| graph.units[*unit].id.clone()).collect();
+        Some(Diagnostic { units, ..describe(&text).at(&first.edge.at) })
     };
-    let cycles = graph
-        .strongly_connected()
-        .into_iter()
-        .filter(|members| members.iter().copied().any(&matters));
-    cycles.filter_map(diagnose).collect()
+    let cycles = graph.strongly_connected().into_iter();
+    cycles.filter(|members| members.iter().copied().any(&matters)).filter_map(diagnose).collect()
 }
 
 /// The graph without the links that close its cycles, and its units with upstreams first.
@@ -109,11 +102,11 @@ fn order_cycle(graph: &Graph, members: &[usize], parts: &[Involvement]) -> Vec<u
                 continue;
             };
             if queue.remove(state) {
-                *(if link.edge.is_inferred() {
-                    &mut state.inferred
+                if link.edge.is_inferred() {
+                    state.inferred -= 1;
                 } else {
-                    &mut state.declared
-                }) -= 1;
+                    state.declared -= 1;
+                }
                 state.is_unreached = false;
                 state.is_blocked = state.inferred > 0;
                 queue.insert(*state);

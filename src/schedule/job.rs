@@ -79,10 +79,8 @@ pub(super) fn deal<'a>(
     members.sort_unstable();
     let job = |(job, positions): (usize, &Vec<usize>)| {
         let units = at(positions);
-        Job {
-            batch: Batch { waves: waves.clone(), job, max_jobs, pack, digest: digest(&units) },
-            units,
-        }
+        let batch = Batch { waves: waves.clone(), job, max_jobs, pack, digest: digest(&units) };
+        Job { batch, units }
     };
     members.iter().enumerate().map(job).collect()
 }

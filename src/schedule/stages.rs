@@ -73,12 +73,8 @@ impl UnitStages {
                 early.id, late.id
             );
             let remedy = "in tfripple.yaml, move one of them to another stage, reorder the stages, or `cut` the edge";
-            Some(
-                Diagnostic::error(Code::StageOrder, message)
-                    .at(&link.edge.at)
-                    .remedy(remedy)
-                    .about(&early.id),
-            )
+            let error = Diagnostic::error(Code::StageOrder, message).at(&link.edge.at);
+            Some(error.remedy(remedy).about(&early.id))
         };
         graph
             .links()

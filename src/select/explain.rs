@@ -30,9 +30,8 @@ pub fn chains(head: &Discovery, selection: &Selection, unit: &Unit) -> String {
 /// The selected units: each changed one with its chains, then each dependent with its edges.
 pub fn reach(head: &Discovery, selection: &Selection) -> String {
     let (mut direct, mut downstream) = (String::new(), String::new());
-    for (unit, reasons) in
-        selection.units.iter().filter_map(|(id, reasons)| Some((head.unit(id.as_str())?, reasons)))
-    {
+    for (id, reasons) in &selection.units {
+        let Some(unit) = head.unit(id.as_str()) else { continue };
         for reason in reasons {
             match reason {
                 Reason::Upstream { unit: upstream } => {
@@ -80,16 +79,14 @@ pub fn triggers(unit: &Unit) -> String {
         let place = input.at.as_ref().map_or_else(String::new, |at| format!(", {at}"));
         format!("  {} ({}{place})\n", describe(input), input.role.name())
     });
-    let upstreams = unit
-        .upstreams(EdgeKind::Needs)
-        .into_iter()
-        .map(|upstream| format!("  {}\n", edge_step(unit, upstream)));
-    let upstreams = Some(upstreams.collect::<String>()).filter(|text| !text.is_empty());
-    let upstreams = upstreams.map_or("It needs no other unit.\n".into(), |text| {
-        format!("None of its upstreams is affected:\n{text}")
-    });
-    let mut text =
-        format!("None of its inputs changed:\n{}{upstreams}", inputs.collect::<String>());
+    let mut text = format!("None of its inputs changed:\n{}", inputs.collect::<String>());
+    let upstreams = unit.upstreams(EdgeKind::Needs);
+    if upstreams.is_empty() {
+        text += "It needs no other unit.\n";
+    } else {
+        text += "None of its upstreams is affected:\n";
+        text.extend(upstreams.iter().map(|id| format!("  {}\n", edge_step(unit, id))));
+    }
     if !unit.lookups.is_empty() {
         text += "The change reaches nothing that it looks up by name:\n";
         text.extend(unit.lookups.iter().map(|link| format!("  {}\n", lookup_step(unit, link))));

@@ -14,28 +14,18 @@ pub fn relevant(
     selection: &Selection,
     has_unclaimed: bool,
 ) -> Vec<Diagnostic> {
-    let earlier = base
-        .into_iter()
-        .flat_map(|base| &base.diagnostics)
-        .filter(|diagnostic| diagnostic.code == Code::DanglingDependency);
+    let earlier = base.into_iter().flat_map(|base| &base.diagnostics);
     let renamed =
         |unit: &UnitId| head.missing_units.get(unit).and_then(|gone| gone.probable_rename.as_ref());
-    let dangled_before: FxHashSet<_> = earlier
-        .flat_map(|diagnostic| {
-            diagnostic
-                .units
-                .iter()
-                .map(move |unit| (renamed(unit).unwrap_or(unit), &diagnostic.message))
-        })
-        .collect();
+    let mut dangled_before = FxHashSet::default();
+    for old in earlier.filter(|old| old.code == Code::DanglingDependency) {
+        dangled_before.extend(old.units.iter().map(|it| (renamed(it).unwrap_or(it), &old.message)));
+    }
     let selects_any = !selection.units.is_empty() || !selection.removed.is_empty();
     let severity = |diagnostic: &Diagnostic| {
         let is_selected = diagnostic.units.iter().any(|unit| selection.units.contains_key(unit));
-        let is_new = base.is_some()
-            && diagnostic
-                .units
-                .iter()
-                .any(|unit| !dangled_before.contains(&(unit, &diagnostic.message)));
+        let is_new_for = |unit| !dangled_before.contains(&(unit, &diagnostic.message));
+        let is_new = base.is_some() && diagnostic.units.iter().any(is_new_for);
         let softened = diagnostic.severity.max(Severity::Warning);
         match diagnostic.code {
             Code::InvalidAtlantis => Some(diagnostic.severity),
@@ -56,24 +46,18 @@ pub fn relevant(
             _ => None,
         }
     };
-    head.diagnostics
-        .iter()
-        .filter_map(|diagnostic| {
-            Some(Diagnostic { severity: severity(diagnostic)?, ..diagnostic.clone() })
-        })
-        .collect()
+    let regraded = |it: &Diagnostic| Some(Diagnostic { severity: severity(it)?, ..it.clone() });
+    head.diagnostics.iter().filter_map(regraded).collect()
 }
 
 /// Whether the unresolved path has a known prefix, so that no file it could name is missed.
 fn is_widened(head: &Discovery, diagnostic: &Diagnostic) -> bool {
-    let unit = diagnostic.units.first().and_then(|id| head.unit(id.as_str()));
-    let widened = unit
-        .into_iter()
-        .flat_map(|unit| unit.inputs.iter())
-        .filter(|input| input.role == InputRole::Widened);
-    widened
-        .filter_map(|input| input.at.as_ref())
-        .any(|at| (Some(&at.path), Some(at.line)) == (diagnostic.path.as_ref(), diagnostic.line))
+    let Some(unit) = diagnostic.units.first().and_then(|id| head.unit(id.as_str())) else {
+        return false;
+    };
+    let widened = unit.inputs.iter().filter(|input| input.role == InputRole::Widened);
+    let mut places = widened.filter_map(|input| input.at.as_ref());
+    places.any(|at| (Some(&at.path), Some(at.line)) == (diagnostic.path.as_ref(), diagnostic.line))
 }
 
 /// What is in doubt for the selected units, and the changed var files that no unit is given.
@@ -100,12 +84,8 @@ pub fn hidden_locks(head: &Discovery, changes: &Changes) -> Vec<Diagnostic> {
         );
         let remedy =
             "delete the unit's lock and set `copy_terraform_lock_file = false`, or update it too";
-        Some(
-            Diagnostic::warning(Code::ShadowedLock, message)
-                .in_file(own)
-                .remedy(remedy)
-                .about(&unit.id),
-        )
+        let warning = Diagnostic::warning(Code::ShadowedLock, message).in_file(own);
+        Some(warning.remedy(remedy).about(&unit.id))
     });
     warnings.collect()
 }

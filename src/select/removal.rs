@@ -15,11 +15,17 @@ pub fn account_for_missing_units(base: &Discovery, head: &Discovery, selection: 
     }
     let by_state: FxHashMap<&StateAddress, &Unit> =
         head.units.iter().filter_map(|unit| Some((unit.state.as_ref()?, unit))).collect();
-    let vague: Vec<_> = head
-        .units
-        .iter()
-        .filter(|unit| unit.state.as_ref().is_some_and(|state| !state.is_known()))
-        .collect();
+    let is_vague = |unit: &&Unit| unit.state.as_ref().is_some_and(|state| !state.is_known());
+    let vague: Vec<_> = head.units.iter().filter(is_vague).collect();
+    let sharer_of = |state: &StateAddress| {
+        let may_share =
+            |unit: &&Unit| unit.state.as_ref().is_some_and(|it| could_be_same(it, state));
+        if state.is_known() {
+            vague.iter().copied().find(may_share)
+        } else {
+            head.units.iter().find(may_share)
+        }
+    };
     for old in destroy_order(base, head) {
         let Some(MissingUnit { is_deleted, probable_rename }) = head.missing_units.get(&old.id)
         else {
@@ -33,46 +39,28 @@ pub fn account_for_missing_units(base: &Discovery, head: &Discovery, selection: 
             }
             _ => None,
         };
-        match heir {
+        let is_left_out = |state| head.excluded_states.contains_key(state);
+        let why_not_removed = match heir {
             Some(heir) if base.unit(heir.id.as_str()).is_none() => {
-                selection
-                    .units
-                    .insert(heir.id.clone(), vec![Reason::Renamed { from: old.id.clone() }]);
+                let reason = Reason::Renamed { from: old.id.clone() };
+                selection.units.insert(heir.id.clone(), vec![reason]);
+                continue;
             }
-            Some(heir) => selection
-                .diagnostics
-                .push(not_removed(old, &format!("{} has the same state", heir.id))),
-            None if !is_deleted && is_split_into_variants(old, head) => {}
-            None if !is_deleted => {
-                selection.diagnostics.push(not_removed(old, "its configuration is still there"))
-            }
-            None if old
-                .state
-                .as_ref()
-                .is_some_and(|state| head.excluded_states.contains_key(state)) =>
-            {
-                selection
-                    .diagnostics
-                    .push(not_removed(old, "a unit that is left out has the same state"));
+            Some(heir) => &format!("{} has the same state", heir.id),
+            None if !is_deleted && is_split_into_variants(old, head) => continue,
+            None if !is_deleted => "its configuration is still there",
+            None if old.state.as_ref().is_some_and(is_left_out) => {
+                "a unit that is left out has the same state"
             }
             None => {
                 selection.diagnostics.extend(probable_rename.map(|new| state_moved(old, new)));
-                let shares_state = |unit: &&Unit| {
-                    unit.state
-                        .as_ref()
-                        .zip(old.state.as_ref())
-                        .is_some_and(|(a, b)| could_be_same(a, b))
-                };
-                let sharer = match &old.state {
-                    Some(state) if !state.is_known() => head.units.iter().find(shares_state),
-                    _ => vague.iter().copied().find(shares_state),
-                };
-                selection.removed.push(Removed {
-                    id: old.id.clone(),
-                    successor: probable_rename.or(sharer).map(|unit| unit.id.clone()),
-                });
+                let sharer = old.state.as_ref().and_then(sharer_of);
+                let successor = probable_rename.or(sharer).map(|unit| unit.id.clone());
+                selection.removed.push(Removed { id: old.id.clone(), successor });
+                continue;
             }
-        }
+        };
+        selection.diagnostics.push(not_removed(old, why_not_removed));
     }
 }
 
@@ -152,12 +140,9 @@ pub fn account_for_lost_states(base: &Discovery, head: &Discovery, selection: &m
             selection.add(&new.id, reason);
             let message =
                 format!("`{}` read the state of {}, which {what}", reader.name, edge.upstream);
-            let diagnostic = Diagnostic::warning(Code::DanglingDependency, message)
-                .at(&reader.at)
-                .about(&new.id);
-            selection
-                .diagnostics
-                .push(diagnostic.remedy("point it at a state that a unit writes, or remove it"));
+            let remedy = "point it at a state that a unit writes, or remove it";
+            let warning = Diagnostic::warning(Code::DanglingDependency, message).at(&reader.at);
+            selection.diagnostics.push(warning.remedy(remedy).about(&new.id));
         }
     }
 }

@@ -53,10 +53,11 @@ impl<'a> Matcher<'a> {
             matches!(input.role, InputRole::VarFile | InputRole::BackendConfig | InputRole::Symlink)
         });
         let mut reasons = self.by_files(unit.inputs.iter().filter(counts).chain(deleted), unit);
-        reasons.extend(
+        if let Some(path) =
             self.changed_pin(&old.pins, &settings.pins, old_unit.engine != unit.engine)
-                .map(|path| Reason::File { path, role: InputRole::Version, at: None, others: 0 }),
-        );
+        {
+            reasons.push(Reason::File { path, role: InputRole::Version, at: None, others: 0 });
+        }
         if old.config != settings.config {
             reasons.push(Reason::Settings { path: RepoPath::root().child(config::FILE_NAME) });
         }
@@ -118,23 +119,18 @@ impl<'a> Matcher<'a> {
 
     /// The file that changes which versions a unit is pinned to.
     fn changed_pin(
-        &mut self,
+        &self,
         old: &[VersionPin],
         new: &[VersionPin],
         is_other_engine: bool,
     ) -> Option<RepoPath> {
-        let versions =
-            |pins: &[VersionPin]| pins.iter().map(|pin| pin.version.clone()).collect::<Vec<_>>();
-        let mut paths = new
-            .iter()
-            .chain(old)
-            .map(|pin| &pin.at.path)
-            .filter(|_| is_other_engine || versions(old) != versions(new));
-        paths
-            .clone()
-            .find(|path| self.changes.contains(path))
-            .or(paths.next().filter(|_| !is_other_engine))
-            .cloned()
+        let are_same = old.iter().map(|pin| &pin.version).eq(new.iter().map(|pin| &pin.version));
+        if are_same && !is_other_engine {
+            return None;
+        }
+        let mut paths = new.iter().chain(old).map(|pin| &pin.at.path);
+        let changed = paths.clone().find(|path| self.changes.contains(path));
+        changed.or(paths.next().filter(|_| !is_other_engine)).cloned()
     }
 
     /// Whether a changed file, other than documentation, is no unit's known input.

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use super::patterns::WhenModified;
+use crate::config::Written;
 use crate::diagnostic::Diagnostic;
 use crate::model::{BackendSetting, Engine, Location, RepoPath, VersionPin};
 
@@ -24,7 +25,7 @@ pub struct Project {
     pub workspace: Option<String>,
     /// `None` where the project leaves Atlantis's default in force.
     pub when_modified: Option<Arc<WhenModified>>,
-    pub depends_on: Vec<(String, Location)>,
+    pub depends_on: Vec<Written>,
     pub order_group: Option<i64>,
     pub engine: Option<Engine>,
     pub engine_version: Option<VersionPin>,

@@ -117,7 +117,7 @@ fn project(entry: &Section, index: usize, dir: RepoPath) -> Read<Project> {
         name: name.map(Into::into),
         workspace: workspace.filter(|name| !matches!(*name, "" | "default")).map(Into::into),
         when_modified: when_modified(entry, &dir)?.map(Arc::new),
-        depends_on: entry.texts("depends_on")?.into_iter().map(|one| (one.text, one.at)).collect(),
+        depends_on: entry.texts("depends_on")?,
         order_group: entry.typed("execution_order_group", "a whole number", Node::as_integer)?,
         engine: entry.choice("terraform_distribution", &engines)?,
         engine_version: version,

@@ -78,7 +78,7 @@ ignored: true";
     assert_eq!(b.engine_version.as_ref().unwrap().version, "1.10");
     assert_eq!(b.when_modified.as_ref().unwrap().patterns, ["b/a"]);
     assert_eq!((c.workspace.as_deref(), c.when_modified.is_none()), (Some("no"), true));
-    assert_eq!((&*c.depends_on[0].0, c.depends_on[0].1.line), ("b", 5));
+    assert_eq!((&*c.depends_on[0].text, c.depends_on[0].at.line), ("b", 5));
 }
 
 #[test]

@@ -225,14 +225,10 @@ fn unset_variables(names: &[&str], unit: &Unit) -> (Diagnostic, DraftRule) {
         format!("{name}: {}", if names_environment { "\"{variant}\"" } else { "VALUE" })
     };
     let examples: Vec<_> = names.iter().map(example).collect();
-    let rule = only_unknown(
-        format!("the value of {listed}"),
-        format!("vars: {{{}}}", examples.join(", ")),
-    );
-    (
-        Diagnostic::note(Code::UnsetVariable, message).at(&unit.doubts.unset_variables[names[0]]),
-        rule,
-    )
+    let example = format!("vars: {{{}}}", examples.join(", "));
+    let rule = only_unknown(format!("the value of {listed}"), example);
+    let at = &unit.doubts.unset_variables[names[0]];
+    (Diagnostic::note(Code::UnsetVariable, message).at(at), rule)
 }
 
 /// One finding for the stray files of each folder, less those that a root's own finding names.

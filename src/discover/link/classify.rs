@@ -103,18 +103,11 @@ pub fn units_among(tree: &Tree, survey: &Survey) -> Vec<Arc<Candidate>> {
             Evidence::Codeless | Evidence::None => is_free() && shares_local_state(),
         }
     };
-    let mut units: Vec<_> = all
-        .iter()
-        .filter(|candidate| is_unit(candidate))
-        .map(|candidate| Arc::clone(candidate))
-        .collect();
+    let mut units: Vec<_> = all.iter().copied().filter(|it| is_unit(it)).cloned().collect();
     // A generated unit may also be committed; the stack's account of it is the one to keep.
     units.sort_by(|a, b| {
-        (&a.unit.id, a.unit.stack.is_none(), &a.unit.declared_at).cmp(&(
-            &b.unit.id,
-            b.unit.stack.is_none(),
-            &b.unit.declared_at,
-        ))
+        let [a, b] = [a, b].map(|it| (&it.unit.id, it.unit.stack.is_none(), &it.unit.declared_at));
+        a.cmp(&b)
     });
     units.dedup_by(|a, b| a.unit.id == b.unit.id);
     units

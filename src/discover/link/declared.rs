@@ -1,6 +1,7 @@
 //! Edges that someone wrote down: in Terragrunt, Terramate, atlantis.yaml or tfripple.yaml.
 
 use super::linker::Links;
+use crate::config::Written;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::discover::atlantis::WhenModified;
 use crate::discover::layout::is_configuration;
@@ -14,24 +15,16 @@ const MAX_CANDIDATES: usize = 200;
 
 impl Links<'_> {
     fn report_dangling(&mut self, name: &dyn std::fmt::Display, at: &Location) {
-        let diagnostic = Diagnostic::error(
-            Code::DanglingDependency,
-            format!("the dependency {name} is not a unit"),
-        );
-        self.report(
-            diagnostic
-                .at(at)
-                .remedy("correct the name, restore the unit, or remove the dependency"),
-        );
+        let message = format!("the dependency {name} is not a unit");
+        let remedy = "correct the name, restore the unit, or remove the dependency";
+        self.report(Diagnostic::error(Code::DanglingDependency, message).at(at).remedy(remedy));
     }
 
     pub(super) fn add_dependencies(&mut self) {
         for dependency in &self.own.dependencies {
-            let mut upstreams: Vec<usize> = dependency
-                .places
-                .iter()
-                .flat_map(|place| self.units_at(place, dependency))
-                .collect();
+            let places = dependency.places.iter();
+            let mut upstreams: Vec<_> =
+                places.flat_map(|it| self.units_at(it, dependency)).collect();
             upstreams.sort_unstable();
             upstreams.dedup();
             let is_plain = matches!(dependency.places[..], [Place::Inside(_)]);
@@ -91,26 +84,19 @@ impl Links<'_> {
         } else {
             "every unit that it could name counts"
         };
-        self.report(unknown_edges(
-            format!("{doubt} known only at run time, so {outcome}"),
-            &dependency.at,
-        ));
+        let message = format!("{doubt} known only at run time, so {outcome}");
+        self.report(unknown_edges(message, &dependency.at));
         found
     }
 
     pub(super) fn add_from_atlantis(&mut self) {
         for project in &self.own.variant.projects {
-            for (name, at) in &project.depends_on {
+            for Written { text: name, at } in &project.depends_on {
                 let Some(upstreams) = self.linker.by_project.get(name.as_str()) else {
-                    let diagnostic = Diagnostic::warning(
-                        Code::DanglingDependency,
-                        format!("no unit is the project `{name}`"),
-                    );
-                    self.report(
-                        diagnostic
-                            .at(at)
-                            .remedy("correct the name, or remove it from `depends_on`"),
-                    );
+                    let message = format!("no unit is the project `{name}`");
+                    let remedy = "correct the name, or remove it from `depends_on`";
+                    let warning = Diagnostic::warning(Code::DanglingDependency, message);
+                    self.report(warning.at(at).remedy(remedy));
                     continue;
                 };
                 for upstream in upstreams {
@@ -138,19 +124,13 @@ impl Links<'_> {
             });
             inputs.map(|input| input.target.anchor()).any(|used| used == anchor)
         };
-        let reaching: Vec<_> = patterns
-            .anchors()
-            .into_iter()
-            .filter(|(anchor, _)| anchor != own_dir && !is_used(anchor))
-            .collect();
+        let mut reaching = patterns.anchors();
+        reaching.retain(|(anchor, _)| anchor != own_dir && !is_used(anchor));
         for (anchor, at) in reaching {
             let dir = if tree.directory(&anchor).is_some() { anchor } else { anchor.dir() };
-            let mut dirs: Vec<_> = self
-                .linker
-                .below(&dir)
-                .map(|unit| &self.linker.unit(unit).dir)
-                .chain(self.linker.by_dir.get_key_value(&dir).map(|(dir, _)| *dir))
-                .collect();
+            let below = self.linker.below(&dir).map(|unit| &self.linker.unit(unit).dir);
+            let itself = self.linker.by_dir.get_key_value(&dir).map(|(dir, _)| *dir);
+            let mut dirs: Vec<_> = below.chain(itself).collect();
             dirs.dedup();
             let is_watched = |dir: &&RepoPath| {
                 let mut code =

@@ -63,29 +63,27 @@ impl<'a> States<'a> {
         if !found.is_empty() {
             return found;
         }
-        let named = names_in(&address.key).into_iter().filter_map(|name| self.keyless.get(name));
-        let fitting = |writers: &'_ Vec<Writer<'a>>| {
-            writers.iter().any(|writer| could_be_same(writer.address, address))
-        };
-        let writers = named.into_iter().find(|writers| fitting(writers)).into_iter().flatten();
-        writers
-            .filter(|writer| could_be_same(writer.address, address))
-            .map(|writer| (writer, MatchRule::Name))
-            .collect()
+        for name in names_in(&address.key) {
+            let namesakes = self.keyless.get(name).into_iter().flatten();
+            let fitting = namesakes.filter(|writer| could_be_same(writer.address, address));
+            let found: Vec<_> = fitting.map(|writer| (writer, MatchRule::Name)).collect();
+            if !found.is_empty() {
+                return found;
+            }
+        }
+        Vec::new()
     }
 }
 
 /// The directory names that a key suggests: its file stem, its last folder, or either less a suffix.
 fn names_in(key: &str) -> Vec<&str> {
-    let segments =
-        key.rsplit('/').map(|segment| segment.strip_suffix(".tfstate").unwrap_or(segment));
-    let name = segments
-        .into_iter()
-        .find(|segment| !matches!(*segment, "terraform" | "default" | "state" | "tofu"));
-    name.into_iter()
-        .flat_map(|name| [Some(name), name.rsplit_once(['-', '_']).map(|(start, _)| start)])
-        .flatten()
-        .collect()
+    let mut segments = key.rsplit('/').map(|it| it.strip_suffix(".tfstate").unwrap_or(it));
+    let is_telling = |segment: &&str| !["terraform", "default", "state", "tofu"].contains(segment);
+    let Some(name) = segments.find(is_telling) else { return Vec::new() };
+    match name.rsplit_once(['-', '_']) {
+        Some((start, _)) => vec![name, start],
+        None => vec![name],
+    }
 }
 
 fn same_block(a: &Reader, b: &Reader) -> bool {
@@ -99,28 +97,20 @@ impl Links<'_> {
         let mut unmatched = Vec::new();
         let mut matched: Vec<&Reader> = Vec::new();
         for reader in &own.readers {
-            match self.writers(states, reader) {
-                writers if writers.is_empty() || writers.len() > MAX_CANDIDATES => {
-                    unmatched.push(reader)
-                }
-                writers => {
-                    self.add_reader(reader, &writers);
-                    matched.push(&reader.reader);
-                }
+            let writers = self.writers(states, reader);
+            if writers.is_empty() || writers.len() > MAX_CANDIDATES {
+                unmatched.push(reader);
+            } else {
+                self.add_reader(reader, &writers);
+                matched.push(&reader.reader);
             }
         }
         // A pipeline may override a default such as `env = "dev"`. So a reader that matched nothing is
         // tried with the defaults unknown, and counts if it then fits exactly one directory.
-        for retried in own
-            .retried_readers
-            .iter()
-            .filter(|retried| !matched.iter().any(|reader| same_block(reader, &retried.reader)))
-        {
-            let writers: Vec<_> = self
-                .writers(states, retried)
-                .into_iter()
-                .map(|(unit, rule)| (unit, rule.max(MatchRule::Wildcard)))
-                .collect();
+        let is_matched = |block: &Reader| matched.iter().any(|reader| same_block(reader, block));
+        for retried in own.retried_readers.iter().filter(|retried| !is_matched(&retried.reader)) {
+            let mut writers = self.writers(states, retried);
+            writers.iter_mut().for_each(|(_, rule)| *rule = MatchRule::Wildcard.max(*rule));
             if self.is_one_directory(&writers)
                 && !retried.addresses.iter().any(|address| says_nothing(&address.key))
             {
@@ -151,12 +141,8 @@ impl Links<'_> {
             // Of `vpc:dev` and `vpc:prod`, the reader `app:dev` takes the first. The two share their
             // code, so no change to that code is missed.
             let store = |candidate: &Candidate| {
-                candidate
-                    .unit
-                    .state
-                    .as_ref()
-                    .map(|state| state.store.clone())
-                    .filter(|store| !store.contains(UNKNOWN_PART))
+                let store = &candidate.unit.state.as_ref()?.store;
+                (!store.contains(UNKNOWN_PART)).then(|| store.clone())
             };
             let same_store =
                 |other: &Candidate| store(other).is_some() && store(other) == store(self.own);
@@ -221,28 +207,16 @@ impl Links<'_> {
         if self.own.readers_by_variant.iter().any(reads_own_state) {
             return;
         }
-        let clearest = addresses
-            .iter()
-            .filter(|address| !says_nothing(&address.key))
-            .min_by_key(|address| address.to_string().matches('*').count());
-        let diagnostic = match clearest {
-            None => unknown_edges(
-                format!(
-                    "the state that `{}` reads is known only at run time, so an edge may be missing",
-                    reader.name
-                ),
-                &reader.at,
-            ),
-            Some(address) => {
-                let message = format!(
-                    "no unit here is known to write {address}, which `{}` reads",
-                    reader.name
-                );
-                Diagnostic::note(Code::ExternalState, message)
-                    .at(&reader.at)
-                    .remedy("if one does, name it under `needs` in tfripple.yaml")
-            }
+        let (name, at) = (&reader.name, &reader.at);
+        let telling = addresses.iter().filter(|address| !says_nothing(&address.key));
+        let Some(address) = telling.min_by_key(|it| it.to_string().matches('*').count()) else {
+            let message = format!(
+                "the state that `{name}` reads is known only at run time, so an edge may be missing"
+            );
+            return self.report(unknown_edges(message, at));
         };
-        self.report(diagnostic);
+        let message = format!("no unit here is known to write {address}, which `{name}` reads");
+        let remedy = "if one does, name it under `needs` in tfripple.yaml";
+        self.report(Diagnostic::note(Code::ExternalState, message).at(at).remedy(remedy));
     }
 }

@@ -3,7 +3,7 @@
 use crate::discover::reading::{CHECKOUT, without_checkout};
 use crate::hcl::syntax::Block;
 use crate::hcl::{self, Fields, Scope, Value};
-use crate::model::{ReaderKind, RepoPath, StateAddress, UNKNOWN_PART};
+use crate::model::{ReaderKind, RepoPath, StateAddress, UNKNOWN_PART, tidy_path};
 
 const ANY: &str = "\u{FFFF}";
 
@@ -21,14 +21,10 @@ pub fn read_addresses(kind: &ReaderKind, arguments: &Fields, dir: &RepoPath) -> 
     let argument = |name: &str| arguments.get(name).filter(|value| !matches!(value, Value::Null));
     let (kinds, config, workspaces) = match kind {
         ReaderKind::TfeOutputs => {
-            let name =
-                Value::object([("name", argument("workspace").cloned().unwrap_or(Value::Unknown))]);
-            let organization = argument("organization").cloned().unwrap_or(Value::Unknown);
-            (
-                vec!["remote".to_owned()],
-                Value::object([("organization", organization), ("workspaces", name)]),
-                vec!["default".to_owned()],
-            )
+            let or_unknown = |name| argument(name).cloned().unwrap_or(Value::Unknown);
+            let name = Value::object([("name", or_unknown("workspace"))]);
+            let config = [("organization", or_unknown("organization")), ("workspaces", name)];
+            (vec!["remote".to_owned()], Value::object(config), vec!["default".to_owned()])
         }
         _ => (
             texts(argument("backend"), ANY),
@@ -128,11 +124,7 @@ impl Backend {
         let address = |store: &String, key: &String| StateAddress {
             backend: self.kind.clone(),
             store: without_checkout(store),
-            key: without_checkout(key)
-                .split('/')
-                .filter(|part| !matches!(*part, "" | "."))
-                .collect::<Vec<_>>()
-                .join("/"),
+            key: tidy_path(&without_checkout(key)),
         };
         stores.iter().flat_map(|store| keys.iter().map(|key| address(store, key))).collect()
     }

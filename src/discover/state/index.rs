@@ -52,19 +52,16 @@ impl<'a> Index<'a> {
         let by_part = self.by_part.get_or_init(|| {
             let mut by_part = FxHashMap::<_, Vec<_>>::default();
             for (position, writer) in self.writers.iter().enumerate() {
-                parts(writer.address)
-                    .into_iter()
-                    .enumerate()
-                    .for_each(|part| by_part.entry(part).or_default().push(position));
+                for part in parts(writer.address).into_iter().enumerate() {
+                    by_part.entry(part).or_default().push(position);
+                }
             }
             by_part
         });
         let with_part = |part| by_part.get(&part).map_or(&[][..], Vec::as_slice);
         let known = parts(address).into_iter().enumerate().filter(|(_, part)| part.is_some());
-        match known
-            .map(|part| [with_part(part), with_part((part.0, None))])
-            .min_by_key(|[a, b]| a.len() + b.len())
-        {
+        let pools = known.map(|part| [with_part(part), with_part((part.0, None))]);
+        match pools.min_by_key(|[a, b]| a.len() + b.len()) {
             Some(lists) => lists.concat(),
             None if says_nothing(&address.key) => Vec::new(),
             None => (0..self.writers.len()).collect(),

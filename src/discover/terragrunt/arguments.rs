@@ -61,15 +61,12 @@ impl Arguments {
         };
         let items = |name| section.get(name).into_iter().flat_map(Value::possible_items);
         let environment = section.get("env_vars").and_then(Value::as_fields).into_iter().flatten();
-        let lines = environment
-            .clone()
-            .filter(|(name, _)| name.starts_with("TF_CLI_ARGS"))
-            .filter_map(|(_, line)| line.to_text());
-        let from_environment = lines.flat_map(|line| {
-            line.split_whitespace()
-                .map(|word| word.replace(['"', '\''], "").into())
-                .collect::<Vec<_>>()
-        });
+        let mut from_environment = Vec::new();
+        for (_, line) in environment.clone().filter(|(name, _)| name.starts_with("TF_CLI_ARGS")) {
+            let line = line.to_text().unwrap_or_default();
+            let words = line.split_whitespace().map(|word| word.replace(['"', '\''], "").into());
+            from_environment.extend(words);
+        }
         let mut words = items("arguments").flat_map(Value::possible_texts).chain(from_environment);
         while let Some(word) = words.next() {
             let word = word.trim_start_matches('-');
@@ -96,9 +93,8 @@ impl Arguments {
                 }
                 ("backend-config", None) => {
                     let settings = read(&Value::text(value), InputRole::BackendConfig);
-                    self.backend_config.extend(
-                        settings.as_ref().and_then(Value::as_fields).cloned().unwrap_or_default(),
-                    );
+                    let fields = settings.as_ref().and_then(Value::as_fields);
+                    self.backend_config.extend(fields.cloned().unwrap_or_default());
                 }
                 _ => {}
             }

@@ -94,17 +94,12 @@ fn unit_place(probe: &Probe, place: Place, at: &Location) -> Place {
     if is_custom && probe.exists(&path, Some(at)) {
         return Place::Outside;
     }
-    let dir = if path.file_name().ends_with(".hcl") || path.file_name().ends_with(".hcl.json") {
-        path.dir()
-    } else {
-        path
-    };
-    let is_generated = probe.mounts.iter().any(|mount| dir.starts_with(&mount.generated));
-    if is_generated {
-        Place::Inside(dir)
-    } else {
-        probe.real(&dir, Some(at)).map_or(Place::Outside, Place::Inside)
+    let is_file = path.file_name().ends_with(".hcl") || path.file_name().ends_with(".hcl.json");
+    let dir = if is_file { path.dir() } else { path };
+    if probe.mounts.iter().any(|mount| dir.starts_with(&mount.generated)) {
+        return Place::Inside(dir);
     }
+    probe.real(&dir, Some(at)).map_or(Place::Outside, Place::Inside)
 }
 
 fn reader(section: &Section, layer: &Layer, unit_dir: &RepoPath) -> Reader {
@@ -114,14 +109,10 @@ fn reader(section: &Section, layer: &Layer, unit_dir: &RepoPath) -> Reader {
     let nested = |(name, value): (&Arc<str>, &Value)| {
         Some((name.to_string(), value.as_fields()?.keys().map(ToString::to_string).collect()))
     };
+    let mocked_fields = mocked.and_then(Value::as_fields).into_iter().flatten();
     let mocks = Mocks {
         declared: mocked.is_some(),
-        nested_keys: mocked
-            .and_then(Value::as_fields)
-            .into_iter()
-            .flatten()
-            .filter_map(nested)
-            .collect(),
+        nested_keys: mocked_fields.filter_map(nested).collect(),
         is_of_stack: false,
         keys: match mocked {
             Some(Value::Object(fields)) => Some(fields.keys().map(ToString::to_string).collect()),

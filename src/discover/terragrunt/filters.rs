@@ -2,7 +2,7 @@
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use crate::model::{RepoPath, Unit};
+use crate::model::{RepoPath, Unit, tidy_path};
 
 pub const FILTER_FILES: [&str; 2] = [".terragrunt-filters", ".terragrunt-excludes"];
 
@@ -107,8 +107,7 @@ fn path_term(text: &str) -> Term {
     if text.starts_with('/') || text.split('/').any(|part| part == "..") {
         return Term::Undecidable;
     }
-    let parts: Vec<_> = text.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-    glob(&parts.join("/")).map_or(Term::Undecidable, Term::Path)
+    glob(&tidy_path(text)).map_or(Term::Undecidable, Term::Path)
 }
 
 /// `None` where Terragrunt's globs and ours may differ: at a `**` that is not the whole last part.

@@ -75,10 +75,9 @@ fn call(scope: &FileScope, name: &str, args: &[Value], at: &Location) -> Option<
         }
         ("read_tfvars_file", [path]) => return Some(read_tfvars(session, path, at)),
         ("sops_decrypt_file", [path]) => {
-            session.used_unit.set(
-                session.used_unit.get()
-                    || !path.to_text().is_some_and(|path| path.starts_with('/')),
-            );
+            if !path.to_text().is_some_and(|path| path.starts_with('/')) {
+                session.used_unit.set(true);
+            }
             for base in [dir, session.unit_dir] {
                 call_file_function(probe, scope, base, at, "filemd5", args);
             }
@@ -124,10 +123,8 @@ fn mark_glob(scope: &FileScope, glob: &Value, at: &Location) -> Value {
     let (start, rest) = split_glob(&text);
     // Here `**` spans directories wherever it stands, as in `**.yaml`.
     let is_exact = !rest.contains("**");
-    let widest = format!(
-        "**/*{}",
-        rest.rsplit('*').next().filter(|end| !end.contains(['/', '}', ']'])).unwrap_or_default()
-    );
+    let end = rest.rsplit('*').next().filter(|end| !end.contains(['/', '}', ']']));
+    let widest = format!("**/*{}", end.unwrap_or_default());
     let args = [Value::text(start), Value::text(if is_exact { rest } else { &widest })];
     let names = call_file_function(probe, scope, dir, at, "fileset", &args).and_then(Result::ok);
     match (locate(dir, start), names.as_ref().and_then(Value::as_items)) {
@@ -208,10 +205,8 @@ fn read_config(
     };
     let mut values = Vec::new();
     for mut path in probe.candidates(&place) {
-        let is_dir = probe
-            .real(&path, Some(at))
-            .is_some_and(|real| probe.context.tree.directory(&real).is_some());
-        if is_dir {
+        let real = probe.real(&path, Some(at));
+        if real.is_some_and(|real| probe.context.tree.directory(&real).is_some()) {
             path = path.child(TERRAGRUNT_FILES[0]);
         }
         let is_config = matches!(place, Place::Inside(_)) || path.as_str().ends_with(".hcl");

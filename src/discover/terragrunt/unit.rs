@@ -205,11 +205,8 @@ fn is_read_from_state(layer: &Layer) -> bool {
 
 /// The local directories that `source` may name, and whether it may name remote code.
 fn sources(probe: &Probe, terraform: Option<&Section>, dir: &RepoPath) -> (Vec<RepoPath>, bool) {
-    let Some((source, at)) =
-        terraform.and_then(|section| Some((section.get("source")?, &section.at)))
-    else {
-        return (Vec::new(), false);
-    };
+    let Some(section @ Section { at, .. }) = terraform else { return (Vec::new(), false) };
+    let Some(source) = section.get("source") else { return (Vec::new(), false) };
     let (mut dirs, may_be_remote) = source_dirs(probe, source, dir, at);
     for missing in dirs.iter_mut().filter(|dir| !probe.context.tree.exists(dir)) {
         // If `infra` was once a repository of its own, `/modules/vpc` is at `infra/modules/vpc`.
@@ -217,11 +214,8 @@ fn sources(probe: &Probe, terraform: Option<&Section>, dir: &RepoPath) -> (Vec<R
             dir.ancestors().skip(1).filter_map(|root| Some((root.join(missing.as_str())?, root)));
         if let Some((found, root)) = moved.find(|(moved, _)| probe.exists(moved, Some(at))) {
             let message = "sources that start at the repository root are found only from this directory, so they are taken from here";
-            probe.report(
-                Diagnostic::warning(Code::MissingModule, message)
-                    .in_file(&root)
-                    .remedy(format!("set `root: {root}` in tfripple.yaml")),
-            );
+            let warning = Diagnostic::warning(Code::MissingModule, message).in_file(&root);
+            probe.report(warning.remedy(format!("set `root: {root}` in tfripple.yaml")));
             *missing = found;
         }
     }
@@ -269,19 +263,11 @@ fn find_locks(
     }
     let own = probe.file(&dir.child(LOCK_FILE), InputRole::Lock, None);
     for path in roots.iter().filter(|root| *root != dir).map(|root| root.child(LOCK_FILE)) {
-        match &own {
-            Some(own) => {
-                locks.hidden = probe
-                    .context
-                    .tree
-                    .resolve(&path)
-                    .path
-                    .filter(|real| real != own && probe.context.tree.exists(real))
-            }
-            None => {
-                locks.effective =
-                    probe.file(&path, InputRole::Lock, terraform.map(|section| &section.at))
-            }
+        if let Some(own) = &own {
+            let tree = probe.context.tree;
+            locks.hidden = tree.resolve(&path).path.filter(|real| real != own && tree.exists(real));
+        } else {
+            locks.effective = probe.file(&path, InputRole::Lock, terraform.map(|it| &it.at));
         }
     }
     locks.effective = own.or(locks.effective.take());

@@ -230,11 +230,9 @@ impl Variables<'_> {
     }
 
     fn may_be_overridden(&self) -> bool {
-        let (unit, config) = (&self.candidate.unit, self.tracer.probe.context.config);
         self.call.variables.is_open
             || self.call.variables.is_unsure
             || self.candidate.variant.has_unseen_settings()
-            || config.plan.args.iter().any(|arg| arg.starts_with("-var"))
-            || unit.env.keys().any(|name| name.starts_with("TF_CLI_ARGS"))
+            || self.tracer.probe.context.config.plan.args.iter().any(|arg| arg.starts_with("-var"))
     }
 }

@@ -120,16 +120,14 @@ fn in_workspace(workspace: &str, projects: &[Project]) -> Variant {
     let projects = projects.iter().filter(|project| {
         project.workspace == workspace || (!has_own && project.workspace.is_none())
     });
-    with_projects(
-        Variant {
-            name: workspace.clone(),
-            source: VariantSource::Workspaces,
-            workspace: workspace.clone(),
-            names_workspace: true,
-            ..Variant::default()
-        },
-        projects.cloned().collect(),
-    )
+    let variant = Variant {
+        name: workspace.clone(),
+        source: VariantSource::Workspaces,
+        workspace: workspace.clone(),
+        names_workspace: true,
+        ..Variant::default()
+    };
+    with_projects(variant, projects.cloned().collect())
 }
 
 /// Projects of one directory and workspace are one unit, unless their backends differ.
@@ -157,10 +155,8 @@ fn from_projects(projects: &[Project]) -> Vec<Variant> {
         };
         let name =
             first.name.as_ref().filter(|_| shares_workspace).map(short).or(first.workspace.clone());
-        with_projects(
-            Variant { name, workspace: first.workspace.clone(), ..Variant::default() },
-            group.clone(),
-        )
+        let variant = Variant { name, workspace: first.workspace.clone(), ..Variant::default() };
+        with_projects(variant, group.clone())
     });
     variants.collect()
 }

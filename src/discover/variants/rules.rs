@@ -145,19 +145,13 @@ impl Filler<'_> {
             && matches!(self.variant.source, VariantSource::Files(_));
         if has_no_variant && template.has(Placeholder::Variant) {
             let message = "no file fits `variants.files`, so `{variant}` stands for nothing";
-            self.refuse(
-                message.into(),
-                &template.at,
-                "add such a file, or narrow the rule's `match`",
-            );
+            let remedy = "add such a file, or narrow the rule's `match`";
+            self.refuse(message.into(), &template.at, remedy);
         }
         template.fill(self.names).unwrap_or_else(|| {
             let message = format!("`{}` names a part that the directory lacks", template.text);
-            self.refuse(
-                message,
-                &template.at,
-                "count the parts from 0, or narrow the rule's `match`",
-            );
+            let remedy = "count the parts from 0, or narrow the rule's `match`";
+            self.refuse(message, &template.at, remedy);
             template.text.clone()
         })
     }

@@ -149,11 +149,8 @@ impl<'a> Frame<'a> {
             // One more call of a module that only computes values changes nothing.
             "terraform" if !self.is_root() => {
                 let term = self.bodies(address, &|_| true);
-                tracer
-                    .trace
-                    .borrow_mut()
-                    .effects
-                    .insert(format!("terraform in {}", self.dir), term);
+                let effects = &mut tracer.trace.borrow_mut().effects;
+                effects.insert(format!("terraform in {}", self.dir), term);
             }
             _ => tracer.add_effect(full, self.block(address)),
         }
