@@ -1,5 +1,6 @@
 use super::{output, world};
 use crate::app::detect::{self, Files, Snapshot};
+use crate::app::ports::Repository;
 use crate::check::{self, LockFiles, render};
 use crate::ci::{self, actions};
 use crate::config::Config;

@@ -7,6 +7,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 
 use super::world;
 use crate::app::detect::Snapshot;
+use crate::app::ports::Repository;
 use crate::diagnostic::some_of;
 use crate::discover::{self, Draft};
 use crate::fault::fault;

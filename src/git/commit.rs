@@ -1,4 +1,4 @@
-//! A commit's files as a [`Tree`].
+//! A commit's files, and their contents.
 
 use std::sync::{Arc, Mutex};
 
@@ -8,21 +8,15 @@ use rayon::prelude::*;
 
 use super::objects::{Listing, Objects, content_id, damaged, decode_name, lock};
 use super::repo::Repo;
+use crate::app::ports::Repository;
 use crate::model::RepoPath;
 use crate::text::short;
-use crate::tree::{Contents, Entry, FileKind, ReadError, Tree};
+use crate::tree::{Contents, Entry, FileKind, ReadError};
 
 /// The most files and directories in one commit. A few nested trees can name billions.
 const MAX_ENTRIES: usize = 5_000_000;
 
 impl Repo {
-    /// The files of `commit`.
-    pub fn tree(&self, commit: &str) -> anyhow::Result<Tree> {
-        let files = self.files(commit)?;
-        let blobs = Blobs::new(&self.objects, &files);
-        Ok(Tree::new(files, Box::new(blobs)))
-    }
-
     pub(super) fn files(&self, commit: &str) -> anyhow::Result<Vec<(RepoPath, Entry)>> {
         self.ensure_commit(commit)?;
         let oid = self.objects.oid(commit)?;

@@ -1,58 +1,17 @@
-//! How commits are related, also in a clone that has only some of them.
+//! Searches the history of a clone that may have only some of it.
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, Result};
 use rustc_hash::FxHashSet;
 
 use super::Repo;
-use super::objects::{FETCH_REMEDY, damaged};
+use super::objects::FETCH_REMEDY;
+use crate::app::ports::Repository;
 use crate::fault::fault;
-use crate::text::short;
 
 /// How far each round of fetching reaches. The last is git's own number for "everything".
 const DEPTHS: [u32; 5] = [8, 64, 512, 4096, i32::MAX as u32];
 
 impl Repo {
-    /// The parents that `commit` records, whether or not the clone has them.
-    pub fn parents(&self, commit: &str) -> anyhow::Result<Vec<String>> {
-        self.ensure_commit(commit)?;
-        let oid = self.objects.oid(commit)?;
-        let object = self.objects.with(|repo| Ok(repo.odb()?.read(oid)?.data().to_vec()));
-        let object =
-            object.map_err(|error| anyhow!("cannot read commit {commit}: {}", damaged(&error)))?;
-        let text = String::from_utf8_lossy(&object);
-        let parents = text.lines().skip(1).map_while(|line| line.strip_prefix("parent "));
-        Ok(parents.map(str::to_owned).collect())
-    }
-
-    /// The newest commit that both descend from; `None` when their histories are unrelated.
-    pub fn merge_base(&self, one: &str, other: &str) -> anyhow::Result<Option<String>> {
-        if one == other || self.parents(other)?.iter().any(|parent| parent == one) {
-            return Ok(Some(one.to_owned()));
-        }
-        self.ensure_commit(one)?;
-        self.deepen_until(&[one, other], || {
-            let Some(base) = self.local_merge_base(one, other)? else { return Ok(None) };
-            // History that is cut off above this base could hide a newer one.
-            let cuts = self.cuts(&[one, other, &format!("^{base}")])?;
-            Ok(cuts.is_empty().then_some(base))
-        })
-    }
-
-    /// The commits on the first-parent line of `head` that `since` does not hold, oldest first.
-    pub fn first_parent_history(&self, since: &str, head: &str) -> anyhow::Result<Vec<String>> {
-        let Some(base) = self.merge_base(since, head)? else {
-            bail!("{} and {} have no history in common", short(since), short(head));
-        };
-        if self.parents(head)?.first() == Some(&base) {
-            return Ok(vec![head.to_owned()]);
-        }
-        let range = [head, &format!("^{base}")];
-        let args = [&["rev-list", "--first-parent", "--reverse"], &range[..], &["--"]].concat();
-        let complete = || self.cuts(&range).map(|cuts| cuts.is_empty().then_some(()));
-        self.deepen_until(&[head], complete)?.context("the remote lacks part of the history")?;
-        self.objects.git.ask_lines(&args)
-    }
-
     pub(super) fn is_shallow(&self) -> bool {
         self.objects.shallow_file.exists()
     }
@@ -61,8 +20,8 @@ impl Repo {
     pub(super) fn deepen_until<T>(
         &self,
         tips: &[&str],
-        find: impl Fn() -> anyhow::Result<Option<T>>,
-    ) -> anyhow::Result<Option<T>> {
+        find: impl Fn() -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
         for depth in DEPTHS {
             if let Some(found) = find()? {
                 return Ok(Some(found));
@@ -80,7 +39,7 @@ impl Repo {
     }
 
     /// The commits in `range` at which a shallow clone's history is cut off.
-    fn cuts(&self, range: &[&str]) -> anyhow::Result<Vec<String>> {
+    pub(super) fn cuts(&self, range: &[&str]) -> Result<Vec<String>> {
         if !self.is_shallow() {
             return Ok(Vec::new());
         }
@@ -96,7 +55,7 @@ impl Repo {
         Ok(cuts)
     }
 
-    fn local_merge_base(&self, one: &str, other: &str) -> anyhow::Result<Option<String>> {
+    pub(super) fn local_merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
         let oids = (self.objects.oid(one)?, self.objects.oid(other)?);
         let by_library = || self.objects.with(|repo| repo.merge_base(oids.0, oids.1)).ok();
         match self.objects.opened_whole.then(by_library).flatten() {

@@ -63,8 +63,7 @@ impl Git {
             command.args(["--refmap=", "--no-auto-gc"]).args(options).args(["--", remote]);
             finish(command, (wanted.join("\n") + "\n").as_bytes())
         })?;
-        ensure!(output.status.success(), "`git fetch {remote}` failed: {}", complaint(&output));
-        Ok(())
+        succeeded(&format!("fetch {remote}"), output).map(drop)
     }
 
     /// Has `run` complete and run a command that reaches the remote, with `settings` added to git's
@@ -138,6 +137,12 @@ pub fn finish(command: &mut Command, input: &[u8]) -> anyhow::Result<Output> {
         scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
         child.wait_with_output().context("cannot read git's output")
     })
+}
+
+/// The output of `git VERB`, or else its complaint.
+pub fn succeeded(verb: &str, output: Output) -> anyhow::Result<Vec<u8>> {
+    ensure!(output.status.success(), "`git {verb}` failed: {}", complaint(&output));
+    Ok(output.stdout)
 }
 
 pub fn complaint(output: &Output) -> String {

@@ -5,15 +5,15 @@
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
-use std::process::{Command, Output};
+use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use git2::{ObjectFormat, Repository};
 use tempfile::TempDir;
 
-use super::program::{Git, complaint, finish};
+use super::program::{Git, complaint, finish, succeeded};
 use super::repo::Repo;
 use crate::app::ports::{RefFile, RefWrite, Refs};
 
@@ -173,9 +173,4 @@ fn commits(parent: Option<&str>, message: &str, writes: &[RefWrite]) -> Result<V
         input.extend_from_slice(b"\n\n");
     }
     Ok(input)
-}
-
-fn succeeded(verb: &str, output: Output) -> Result<Vec<u8>> {
-    ensure!(output.status.success(), "`git {verb}` failed: {}", complaint(&output));
-    Ok(output.stdout)
 }

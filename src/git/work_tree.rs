@@ -18,7 +18,7 @@ use crate::tree::{Contents, Entry, FileKind, MAX_FILE_BYTES, ReadError, Tree};
 
 impl Repo {
     /// The work tree, and whether it differs from the commit `head`.
-    pub fn work_tree(&self, head: Option<&str>) -> anyhow::Result<(Tree, bool)> {
+    pub(super) fn read_work_tree(&self, head: Option<&str>) -> anyhow::Result<(Tree, bool)> {
         let disk = Disk::new(&self.objects)?;
         let (untracked, (tracked, committed)) = rayon::join(
             || disk.untracked_files(),

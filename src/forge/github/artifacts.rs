@@ -16,7 +16,7 @@ const ONE_JOB: &str = "tfripple-plan";
 const MAX_BYTES: u64 = 512 << 20;
 
 #[derive(Deserialize)]
-struct Artifact {
+pub struct Artifact {
     id: u64,
     name: String,
     expired: bool,
@@ -40,12 +40,8 @@ impl Client {
         Ok(found)
     }
 
-    /// Whether the run has left results of tfripple's.
-    pub fn has_results(&self, run: u64) -> Result<bool, Error> {
-        Ok(!self.result_artifacts(run)?.is_empty())
-    }
-
-    fn result_artifacts(&self, run: u64) -> Result<Vec<Artifact>, Error> {
+    /// The run's artifacts that hold tfripple's results.
+    pub fn result_artifacts(&self, run: u64) -> Result<Vec<Artifact>, Error> {
         let route = format!("/actions/runs/{run}/artifacts");
         let mut artifacts: Vec<Artifact> = self.list(&route, Some("artifacts"))?;
         artifacts.retain(|artifact| is_whole(artifact) || artifact.name.starts_with(ONE_JOB));

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::client::Client;
 use super::error::Error;
@@ -54,22 +53,6 @@ impl Client {
             Check { name, state: worst.unwrap_or(CheckState::Absent) }
         };
         Ok(names.into_iter().map(check).collect())
-    }
-
-    pub fn set_check(
-        &self,
-        commit: &str,
-        check: &Check,
-        description: &str,
-        url: Option<&str>,
-    ) -> Result<(), Error> {
-        let state = match check.state {
-            CheckState::Passed => "success",
-            CheckState::Pending | CheckState::Absent => "pending",
-            CheckState::Failed => "failure",
-        };
-        let body = json!({"context": check.name, "state": state, "description": description, "target_url": url});
-        self.post::<IgnoredAny>(&format!("/statuses/{commit}"), &body).map(drop)
     }
 
     /// Those of the branch's protection, and those of its rulesets.

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use http::Method;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
 use super::error::Error;
@@ -138,8 +138,8 @@ impl Client {
     }
 
     /// Posts something that does no harm if it arrives twice.
-    pub fn post<T: DeserializeOwned>(&self, route: &str, body: &Value) -> Result<T, Error> {
-        self.json(&self.request(Method::POST, route, Some(body)))
+    pub fn post(&self, route: &str, body: &Value) -> Result<(), Error> {
+        self.json::<IgnoredAny>(&self.request(Method::POST, route, Some(body))).map(drop)
     }
 
     /// Posts something that starts a run. It is sent once, and its answer may be empty.

@@ -1,7 +1,6 @@
 //! The deployments that record what is applied.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::client::Client;
@@ -79,7 +78,7 @@ impl Client {
         };
         let deployment: DeploymentJson = self.create("/deployments", &body, existing)?;
         let status = json!({"state": "success", "log_url": run_url.unwrap_or_default()});
-        self.post::<IgnoredAny>(&format!("/deployments/{}/statuses", deployment.id), &status)?;
+        self.post(&format!("/deployments/{}/statuses", deployment.id), &status)?;
         Ok(deployment.id)
     }
 }

@@ -1,13 +1,10 @@
-//! The comments, issues and labels that tfripple keeps.
+//! Finds the comments and issues that tfripple keeps.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::json;
 
 use super::client::Client;
 use super::error::Error;
-use crate::app::ports::{Post, Reaction};
-use crate::text::url_encoded;
+use crate::app::ports::Post;
 
 #[derive(Deserialize)]
 struct User {
@@ -37,33 +34,23 @@ impl From<PostJson> for Post {
     }
 }
 
-/// Tells our posts from others, which may quote or copy the marker.
-pub struct Ours<'a> {
-    pub client: &'a Client,
-    /// The start of the body.
-    pub marker: &'a str,
-}
-
-impl Ours<'_> {
-    fn wrote(&self, user: &User) -> Result<bool, Error> {
-        let bare = |login: &str| login.trim_end_matches("[bot]").to_lowercase();
-        Ok(match self.client.login()? {
-            Some(login) => user.login.eq_ignore_ascii_case(&login),
-            None if user.login == "github-actions[bot]" => true,
-            None if user.r#type == "Bot" => {
-                self.client.viewer()?.is_some_and(|app| bare(&app) == bare(&user.login))
-            }
-            None => false,
-        })
+impl Client {
+    pub fn find_comment(&self, pull: u64, marker: &str) -> Result<Option<PostJson>, Error> {
+        self.find_post(&format!("/issues/{pull}/comments"), marker)
     }
 
-    fn find(&self, route: &str) -> Result<Option<PostJson>, Error> {
-        for post in self.client.pages::<PostJson>(route, None) {
+    pub fn find_open_issue(&self, marker: &str) -> Result<Option<PostJson>, Error> {
+        self.find_post("/issues?state=open", marker)
+    }
+
+    /// Our post whose body starts with `marker`. Others' posts may quote or copy the marker.
+    fn find_post(&self, route: &str, marker: &str) -> Result<Option<PostJson>, Error> {
+        for post in self.pages::<PostJson>(route, None) {
             let post = post?;
             if let Some(user) = &post.user
-                && post.body.as_ref().is_some_and(|body| body.starts_with(self.marker))
+                && post.body.as_ref().is_some_and(|body| body.starts_with(marker))
                 && post.pull_request.is_none()
-                && self.wrote(user)?
+                && self.acts_as(user)?
             {
                 return Ok(Some(post));
             }
@@ -71,65 +58,15 @@ impl Ours<'_> {
         Ok(None)
     }
 
-    pub fn comment(&self, pull: u64) -> Result<Option<PostJson>, Error> {
-        self.find(&format!("/issues/{pull}/comments"))
-    }
-
-    pub fn write_comment(
-        &self,
-        pull: u64,
-        old: Option<&Post>,
-        text: &str,
-    ) -> Result<PostJson, Error> {
-        let body = json!({ "body": text });
-        if let Some(comment) = old {
-            match self.client.patch(&format!("/issues/comments/{}", comment.id), &body) {
-                // Someone has just deleted it.
-                Err(error) if error.status() == Some(404) => {}
-                edited => return edited,
+    fn acts_as(&self, user: &User) -> Result<bool, Error> {
+        let bare = |login: &str| login.trim_end_matches("[bot]").to_lowercase();
+        Ok(match self.login()? {
+            Some(login) => user.login.eq_ignore_ascii_case(&login),
+            None if user.login == "github-actions[bot]" => true,
+            None if user.r#type == "Bot" => {
+                self.viewer()?.is_some_and(|app| bare(&app) == bare(&user.login))
             }
-        }
-        self.client.create(&format!("/issues/{pull}/comments"), &body, || self.comment(pull))
-    }
-
-    pub fn open_issue(&self) -> Result<Option<PostJson>, Error> {
-        self.find("/issues?state=open")
-    }
-
-    pub fn create_issue(&self, title: &str, text: &str) -> Result<PostJson, Error> {
-        self.client
-            .create("/issues", &json!({ "title": title, "body": text }), || self.open_issue())
-    }
-}
-
-impl Client {
-    pub fn edit_issue(
-        &self,
-        number: u64,
-        title: &str,
-        text: &str,
-        open: bool,
-    ) -> Result<PostJson, Error> {
-        let state = if open { "open" } else { "closed" };
-        let body = json!({ "title": title, "body": text, "state": state });
-        self.patch(&format!("/issues/{number}"), &body)
-    }
-
-    pub fn react(&self, comment: u64, reaction: Reaction) -> Result<(), Error> {
-        let content = match reaction {
-            Reaction::Seen => "eyes",
-            Reaction::Refused => "confused",
-        };
-        let route = format!("/issues/comments/{comment}/reactions");
-        self.post::<IgnoredAny>(&route, &json!({ "content": content })).map(drop)
-    }
-
-    pub fn add_labels(&self, pull: u64, labels: &[&str]) -> Result<(), Error> {
-        let route = format!("/issues/{pull}/labels");
-        self.post::<IgnoredAny>(&route, &json!({ "labels": labels })).map(drop)
-    }
-
-    pub fn remove_label(&self, pull: u64, label: &str) -> Result<(), Error> {
-        self.delete(&format!("/issues/{pull}/labels/{}", url_encoded(label)))
+            None => false,
+        })
     }
 }

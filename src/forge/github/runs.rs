@@ -1,13 +1,10 @@
 //! Workflow runs.
 
 use serde::Deserialize;
-use serde_json::json;
 
 use super::client::Client;
 use super::error::Error;
 use super::pulls::Repository;
-use crate::rollout::APPLY_WORKFLOW;
-use crate::wire::rollout::DEFAULT_STAGE;
 
 #[derive(Deserialize)]
 pub struct WorkflowRun {
@@ -49,21 +46,5 @@ impl Client {
         runs.retain(|run| run.event == "pull_request" && run.head_sha == head && is_own(run));
         runs.sort_by_key(|run| run.id);
         Ok(runs)
-    }
-
-    pub fn is_going(&self, run: u64) -> Result<bool, Error> {
-        match self.get::<WorkflowRun>(&format!("/actions/runs/{run}")) {
-            Err(error) if error.status() == Some(404) => Ok(false),
-            run => Ok(run?.is_going()),
-        }
-    }
-
-    pub fn run_again(&self, run: u64) -> Result<(), Error> {
-        self.start(&format!("/actions/runs/{run}/rerun"), &json!({}))
-    }
-
-    pub fn dispatch_apply(&self, branch: &str) -> Result<(), Error> {
-        let body = json!({"ref": branch, "inputs": {"stage": DEFAULT_STAGE}});
-        self.start(&format!("/actions/workflows/{APPLY_WORKFLOW}/dispatches"), &body)
     }
 }
