@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::sides::Path;
+use crate::discover::is_code;
 use crate::hcl::syntax::{Block, Body, Expr, Step};
 use crate::hcl::{self, JsonKind};
 use crate::model::RepoPath;
@@ -99,12 +100,6 @@ impl CodeFacts {
             }
         }
     }
-}
-
-/// Whether an engine reads a file of this name as code.
-pub fn is_code(name: &str) -> bool {
-    let stem = name.strip_suffix(".json").unwrap_or(name);
-    (stem.ends_with(".tf") || stem.ends_with(".tofu")) && !name.starts_with('.')
 }
 
 fn parse(name: &str, text: &str, kind: JsonKind) -> Body {

@@ -20,7 +20,7 @@ mod unchanged;
 mod value;
 
 pub use address::{has_keys, resource_type, without_keys};
-pub use code::{CodeFacts, is_code};
+pub use code::CodeFacts;
 pub use counts::Counts;
 pub use diff::{AttributeChange, Hunk, Noise, Remark, attribute_changes, hunks};
 pub use model::*;
@@ -33,4 +33,4 @@ pub use secrets::known::KnownSecrets;
 pub use secrets::mask::Masker;
 pub use secrets::masked::Masked;
 pub use unchanged::unchanged_json;
-pub use value::{MASK, Redacted, UNKNOWN};
+pub use value::{Redacted, UNKNOWN};

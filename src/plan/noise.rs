@@ -20,17 +20,34 @@ pub fn is_zero(value: &Redacted) -> bool {
 /// Whether `after` is known to mean what `before` did. `null` may have become `{}`, and a JSON text
 /// may have another layout.
 pub fn means_the_same(before: &Redacted, after: &Redacted) -> bool {
+    all_parts_alike(before, after, |old, new| {
+        old == new
+            || is_unset(old, new)
+            || old.decoded().is_some_and(|old| Some(old) == new.decoded())
+    })
+}
+
+/// Whether `after` is known to be exactly what `before` was.
+pub fn same(before: &Redacted, after: &Redacted) -> bool {
+    all_parts_alike(before, after, Redacted::eq)
+}
+
+/// Compares two lists or two objects part by part, and any other visible values by `are_alike`.
+fn all_parts_alike(
+    before: &Redacted,
+    after: &Redacted,
+    are_alike: fn(&Redacted, &Redacted) -> bool,
+) -> bool {
+    let is_alike = |(old, new)| all_parts_alike(old, new, are_alike);
     match (before, after) {
         (_, Redacted::Unknown) => false,
         (_, Redacted::Sensitive { changed }) => !changed,
         (Redacted::List(old), Redacted::List(new)) => {
-            old.len() == new.len() && old.iter().zip(new).all(|(a, b)| means_the_same(a, b))
+            old.len() == new.len() && old.iter().zip(new).all(is_alike)
         }
         (Redacted::Object(old), Redacted::Object(new)) => {
-            old.keys().eq(new.keys())
-                && old.values().zip(new.values()).all(|(a, b)| means_the_same(a, b))
+            old.keys().eq(new.keys()) && old.values().zip(new.values()).all(is_alike)
         }
-        _ if before == after || is_unset(before, after) => true,
-        _ => before.decoded().is_some_and(|old| Some(old) == after.decoded()),
+        _ => are_alike(before, after),
     }
 }

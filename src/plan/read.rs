@@ -86,8 +86,8 @@ pub fn read_outputs(
     let mut values = Vec::new();
     for (name, output) in outputs {
         let value = output.value.parse().map_err(|_| ReadError::Value)?;
-        let is_secret = output.sensitive && !masker.exemptions().names(&format!("output.{name}"));
-        if is_secret && !masker.exemptions().has(&value) {
+        let is_secret = output.sensitive && !masker.exemptions.names(&format!("output.{name}"));
+        if is_secret && !masker.exemptions.has(&value) {
             masker.add_value(&value);
         }
         values.push((name, value, Value::Bool(is_secret)));

@@ -27,7 +27,7 @@ impl Sides {
         let (before, after) = (change.before.parse()?, change.after.parse()?);
         let mut marks = [change.before_sensitive.parse()?, change.after_sensitive.parse()?];
         for marks in &mut marks {
-            masker.exemptions().unmark(address, marks);
+            masker.exemptions.unmark(address, marks);
         }
         Ok(Self { before, after, unknown: change.after_unknown.parse()?, marks })
     }

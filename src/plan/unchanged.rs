@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::Masker;
 use super::noise::means_the_same;
 use super::secrets::redact::Side;
+use super::{Masker, Redacted};
 
 /// `stored` is the state before the refresh and `refreshed` the one after it, in the engine's own format.
 pub fn unchanged_json(stored: &[u8], refreshed: &[u8]) -> Option<String> {
@@ -50,8 +50,7 @@ pub fn unchanged_json(stored: &[u8], refreshed: &[u8]) -> Option<String> {
     let (mut outputs, mut changes) = (Map::new(), Map::new());
     for (name, output) in refreshed["outputs"].as_object()? {
         let (value, is_sensitive) = (&output["value"], output["sensitive"] == true);
-        let as_shown = |masker| Side::plain(value).redact(masker);
-        if !is_sensitive && as_shown(&masker) != as_shown(&Masker::default()) {
+        if !is_sensitive && Side::plain(value).redact(&masker) != Redacted::unmasked(value) {
             return None;
         }
         let typed = json!({ "value": value, "type": output["type"], "sensitive": is_sensitive });
@@ -91,7 +90,7 @@ fn instances(state: &Value) -> Option<Instances<'_>> {
 }
 
 fn has_drift(before: &Instances, after: &Instances) -> bool {
-    let plain = |instance: &Value| Side::plain(&instance["attributes"]).redact(&Masker::default());
+    let plain = |instance: &Value| Redacted::unmasked(&instance["attributes"]);
     let mut managed = before.iter().filter(|(_, (resource, _))| resource["mode"] == "managed");
     managed.any(|(address, (_, old))| match after.get(address) {
         Some((_, new)) => {

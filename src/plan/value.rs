@@ -33,6 +33,11 @@ impl Redacted {
         *self == Self::Null
     }
 
+    /// Whether all of this value is hidden.
+    pub fn is_sensitive(&self) -> bool {
+        matches!(self, Self::Sensitive { .. })
+    }
+
     /// Whether this is `null`, `""`, `[]` or `{}`.
     pub fn is_empty(&self) -> bool {
         match self {
@@ -41,6 +46,14 @@ impl Redacted {
             Self::List(items) => items.is_empty(),
             Self::Object(fields) => fields.is_empty(),
             _ => false,
+        }
+    }
+
+    /// The text of a string of which no part is hidden.
+    pub fn visible_text(&self) -> Option<&str> {
+        match self {
+            Self::String(text) if !text.contains(MASK) => Some(text),
+            _ => None,
         }
     }
 
@@ -66,6 +79,11 @@ impl Redacted {
     /// The items of a list; none for any other value.
     pub fn items(&self) -> &[Self] {
         if let Self::List(items) = self { items } else { &[] }
+    }
+
+    /// A list's item; `null` where there is none.
+    pub fn item(&self, index: usize) -> &Self {
+        self.items().get(index).unwrap_or(&Self::Null)
     }
 
     /// Whether this value, or any value within it, passes `test`.
@@ -105,14 +123,14 @@ impl Redacted {
 
     /// Whether some part is hidden, so that this is not the real value.
     pub fn is_masked(&self) -> bool {
+        self.any(&|part| part.is_sensitive() || part.has_masked_text())
+    }
+
+    /// Whether a mask has altered this string, or a key of this object.
+    pub fn has_masked_text(&self) -> bool {
         match self {
-            Self::Sensitive { .. } => true,
             Self::String(text) => text.contains(MASK),
-            Self::List(items) => items.iter().any(Self::is_masked),
-            Self::Object(fields) => {
-                fields.iter().any(|(key, value)| key.contains(MASK) || value.is_masked())
-            }
-            Self::Null | Self::Bool(_) | Self::Number(_) | Self::Unknown => false,
+            other => other.keys().any(|key| key.contains(MASK)),
         }
     }
 }
@@ -130,23 +148,15 @@ impl fmt::Display for Redacted {
             Self::Number(text) => f.write_str(text),
             Self::String(text) => quoted(text).fmt(f),
             Self::List(items) => {
-                f.write_str("[")?;
-                for (index, item) in items.iter().enumerate() {
-                    write!(f, "{}{item}", if index == 0 { "" } else { ", " })?;
-                }
-                f.write_str("]")
+                let items: Vec<_> = items.iter().map(Self::to_string).collect();
+                write!(f, "[{}]", items.join(", "))
             }
             Self::Object(fields) => {
-                f.write_str("{")?;
-                for (index, (key, value)) in fields.iter().enumerate() {
-                    f.write_str(if index == 0 { "" } else { ", " })?;
-                    if is_plain_key(key) {
-                        write!(f, "{key} = {value}")?;
-                    } else {
-                        write!(f, "{} = {value}", quoted(key))?;
-                    }
-                }
-                f.write_str("}")
+                let fields = fields.iter().map(|(key, value)| {
+                    let key = if is_plain_key(key) { key.clone() } else { quoted(key).to_string() };
+                    format!("{key} = {value}")
+                });
+                write!(f, "{{{}}}", fields.collect::<Vec<_>>().join(", "))
             }
             Self::Unknown => f.write_str(UNKNOWN),
             Self::Sensitive { .. } => f.write_str(MASK),

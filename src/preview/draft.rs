@@ -17,7 +17,7 @@ const OVERRIDE_FILE: &str = "zzz_tfripple_override.tf";
 pub struct Module {
     /// The calls that lead to it, as the engine spells them: `a.b`, or nothing for the root.
     pub keys: Vec<String>,
-    /// By name; only those for which [`crate::plan::is_code`] holds.
+    /// By name; only those for which [`crate::discover::is_code`] holds.
     pub files: BTreeMap<String, String>,
 }
 

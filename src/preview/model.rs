@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::objects::PlannedObject;
 use super::value::{PlannedValue, ROOT, planned};
 use crate::model::UnitId;
-use crate::plan::{self, MASK, Plan, Redacted};
+use crate::plan::{self, Plan};
 
 /// All that one unit's preview needs. It holds no secret.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -67,13 +67,8 @@ impl Upstream {
             (after != Some(PlannedValue::Kept)).then(|| (output.name.clone(), after))
         });
         let current = plan.outputs.iter().filter(|output| !output.before.is_null()).map(|output| {
-            let text = match &output.before {
-                Redacted::String(text) if !text.contains(MASK) && !text.contains(ROOT) => {
-                    Some(text.clone())
-                }
-                _ => None,
-            };
-            (output.name.clone(), text)
+            let text = output.before.visible_text().filter(|text| !text.contains(ROOT));
+            (output.name.clone(), text.map(str::to_owned))
         });
         Self { changes: changes.collect(), current: current.collect() }
     }
@@ -103,11 +98,8 @@ impl Preview {
                 }
             }
         }
-        aside
-            .sites
-            .iter_mut()
-            .flat_map(|site| &mut site.object)
-            .for_each(PlannedObject::drop_unknowns);
+        let objects = aside.sites.iter_mut().flat_map(|site| &mut site.object);
+        objects.for_each(PlannedObject::drop_unknowns);
         aside
     }
 

@@ -55,10 +55,8 @@ pub fn rewrite(
     }
 
     for (at, header) in readings.keys() {
-        drafts[*at]
-            .rules
-            .references
-            .push((header.join("."), format!("local.{}", readers::local_name(header))));
+        let local = format!("local.{}", readers::local_name(header));
+        drafts[*at].rules.references.push((header.join("."), local));
     }
     if let Some(&root) = by_key.get("") {
         drafts[root].take_inputs(root, setting.inputs, &mut rewritten);
@@ -68,9 +66,7 @@ pub fn rewrite(
     for ((at, header), sites) in readings {
         rewritten.read.extend(sites.iter().map(|(site, _)| site.upstream.clone()));
         let draft = &mut drafts[at];
-        let Some(block) = draft.blocks.iter().find(|block| block.header == header) else {
-            continue;
-        };
+        let Some(block) = draft.blocks.iter().find(|it| it.header == header) else { continue };
         let reading = Reading { preview, block, sites, in_root: draft.is_root() };
         draft.added += &reading.local();
         draft.overrides.extend(reading.redirect(setting.empty_state));

@@ -35,12 +35,10 @@ pub fn fate<'a>(link: &LookupEdge, plan: &'a Plan) -> Fate<'a> {
     let may_have_name = |change: &ResourceChange, attributes: &Redacted| {
         let path = maker.attribute.iter();
         let name = path.fold(attributes, |it, key| it.items().first().unwrap_or(it).field(key));
-        match name {
-            Redacted::String(text) if !name.is_masked() => {
-                is_same_name(&lookup.data_type, text, &lookup.name)
-            }
+        match name.visible_text() {
+            Some(text) => is_same_name(&lookup.data_type, text, &lookup.name),
             // The plan does not show the name, so only the keys tell the instances apart.
-            _ => !attributes.is_null() && has_keys(&change.address, &maker.keys),
+            None => !attributes.is_null() && has_keys(&change.address, &maker.keys),
         }
     };
     let changes: Vec<_> = plan.resources.iter().filter(is_of_maker).collect();
@@ -102,7 +100,7 @@ impl PlannedObject {
             if planned.is_read && is_same {
                 continue;
             }
-            if matches!(value, Redacted::Sensitive { .. }) {
+            if value.is_sensitive() {
                 planned.sensitive.insert(name.clone());
             }
             let is_unknown = planned.is_read || *value == Redacted::Unknown;

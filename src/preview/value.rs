@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::hcl::rewrite::quote;
-use crate::plan::{Action, MASK, OutputChange, Redacted};
+use crate::plan::{Action, OutputChange, Redacted};
 
 /// Stands for the checkout's own path in every stored plan.
 pub const ROOT: &str = "<root>";
@@ -43,31 +43,23 @@ impl PlannedValue {
         let value = match after {
             Redacted::Sensitive { changed: false } => Self::Kept,
             Redacted::Unknown | Redacted::Sensitive { .. } => Self::Unknown(shape(before)),
-            _ if hides_text(after) && after == before => Self::Kept,
-            _ if hides_text(after) => Self::Unknown(shape(before)),
+            _ if after.has_masked_text() && after == before => Self::Kept,
+            _ if after.has_masked_text() => Self::Unknown(shape(before)),
             Redacted::Null => return Self::Scalar(Value::Null),
             Redacted::Bool(value) => Self::Scalar((*value).into()),
             Redacted::Number(text) => Self::Scalar(text.parse().unwrap_or_default()),
             Redacted::String(text) => Self::Scalar(text.replace(ROOT, root).into()),
             Redacted::List(items) => {
                 let items = items.iter().enumerate().map(|(index, item)| {
-                    let was = match before {
-                        Redacted::List(items) => items.get(index),
-                        _ => None,
-                    };
                     let item_type = if is_collection { inner } else { &inner[index] };
-                    Self::of(item, was.unwrap_or(&Redacted::Null), item_type, root)
+                    Self::of(item, before.item(index), item_type, root)
                 });
                 Self::List(items.collect())
             }
             Redacted::Object(fields) => {
                 let fields = fields.iter().map(|(key, field)| {
-                    let was = match before {
-                        Redacted::Object(fields) => fields.get(key),
-                        _ => None,
-                    };
                     let field_type = if is_collection { inner } else { &inner[key] };
-                    (key.clone(), Self::of(field, was.unwrap_or(&Redacted::Null), field_type, root))
+                    (key.clone(), Self::of(field, before.field(key), field_type, root))
                 });
                 Self::Object(fields.collect())
             }
@@ -112,15 +104,6 @@ impl PlannedValue {
             })),
             Self::Converted(function, value) => format!("{function}({})", value.expression(real)),
         }
-    }
-}
-
-/// A mask has altered this string, or a key of this object.
-fn hides_text(value: &Redacted) -> bool {
-    match value {
-        Redacted::String(text) => text.contains(MASK),
-        Redacted::Object(fields) => fields.keys().any(|key| key.contains(MASK)),
-        _ => false,
     }
 }
 

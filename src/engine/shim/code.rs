@@ -9,9 +9,10 @@ use fs_err as fs;
 use serde_json::{Value, json};
 
 use super::call::Call;
+use crate::discover::is_code;
 use crate::engine::job::JobFile;
 use crate::engine::overlay;
-use crate::plan::{CodeFacts, is_code};
+use crate::plan::CodeFacts;
 use crate::preview::Module;
 use crate::tree::decode_text;
 

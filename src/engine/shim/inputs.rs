@@ -8,9 +8,9 @@ use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use super::call::Call;
+use crate::discover::is_code;
 use crate::engine::job::JobFile;
 use crate::engine::overlay;
-use crate::plan::is_code;
 use crate::preview::{self, UnknownInput, stand_in};
 
 /// Larger files are not generated ones.

@@ -69,7 +69,7 @@ fn look_ahead(call: &Call, name: &str) -> Result<Option<Vec<u8>>> {
     // A `-backend-config` may name a file beside the code.
     for entry in overlay::entries(&call.dir) {
         let name = entry.file_name().unwrap_or_default().to_string_lossy();
-        if !crate::plan::is_code(&name) && name != LOCK_FILE && !name.contains(".tfstate") {
+        if !crate::discover::is_code(&name) && name != LOCK_FILE && !name.contains(".tfstate") {
             overlay::link(&entry, &dir.join(&*name))?;
         }
     }

@@ -59,8 +59,7 @@ impl ResourceChange {
         }
         // A set's items stand elsewhere once they are known, so positions are not compared.
         let gist = |change: &AttributeChange| {
-            let path = change.path.replace(|c: char| c.is_ascii_digit(), "");
-            (path, change.before.clone(), change.after.clone(), change.lines.clone())
+            edit_at(&change.path.replace(|c: char| c.is_ascii_digit(), ""), change)
         };
         let shown: FxHashSet<_> = self.attribute_changes().iter().map(gist).collect();
         let before = self.own_edit.keys().map(|key| (key.into(), self.before.field(key).clone()));
@@ -76,20 +75,18 @@ impl ResourceChange {
     }
 }
 
+/// Only the values of `change`, at `path`, so that the same edit is recognised in another place.
+fn edit_at(path: &str, change: &AttributeChange) -> AttributeChange {
+    let AttributeChange { before, after, lines, .. } = change.clone();
+    AttributeChange { path: path.to_owned(), before, after, lines, ..AttributeChange::default() }
+}
+
 /// Marks each change of `tags_all` that only repeats one of `tags`.
 fn mark_copies(changes: &mut [AttributeChange]) {
     for (copy, original) in COPIES {
         let gist = |change: &AttributeChange, attribute: &str| {
-            let key = change
-                .path
-                .strip_prefix(attribute)
-                .filter(|key| key.is_empty() || key.starts_with(['.', '[']))?;
-            Some((
-                key.to_owned(),
-                change.before.clone(),
-                change.after.clone(),
-                change.lines.clone(),
-            ))
+            let key = change.path.strip_prefix(attribute)?;
+            (key.is_empty() || key.starts_with(['.', '['])).then(|| edit_at(key, change))
         };
         let originals: FxHashSet<_> = changes.iter().filter_map(|it| gist(it, original)).collect();
         for change in changes.iter_mut() {

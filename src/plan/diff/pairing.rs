@@ -11,28 +11,14 @@ use crate::plan::value::Redacted;
 /// its own is shown as removed and added.
 const MAX_SCORED: usize = 40_000;
 
+/// What became of an item. A `Matched` one is kept or edited. A `Moved` one is equal but for unset
+/// fields, and has passed another equal item.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pair {
-    Removed {
-        old: usize,
-    },
-    Added {
-        new: usize,
-    },
-    /// The item is equal but for unset fields, and keeps its order among the other equal items.
-    Kept {
-        old: usize,
-        new: usize,
-    },
-    /// The item is equal but for unset fields, and has passed another.
-    Moved {
-        old: usize,
-        new: usize,
-    },
-    Changed {
-        old: usize,
-        new: usize,
-    },
+    Removed { old: usize },
+    Added { new: usize },
+    Matched { old: usize, new: usize },
+    Moved { old: usize, new: usize },
 }
 
 /// Every item of both lists, in the order in which they are shown.
@@ -56,17 +42,14 @@ pub fn pair(before: &[Redacted], after: &[Redacted]) -> Vec<Pair> {
         rest.pair_by_likeness();
     } else {
         let in_place = hunks.iter().flat_map(|hunk| hunk.old.clone().zip(hunk.new.clone()));
-        rest.take(in_place.map(|(old, new)| Pair::Changed { old, new }).collect());
+        rest.take(in_place.map(|(old, new)| Pair::Matched { old, new }).collect());
     }
     pairs.extend(rest.pairs);
     pairs.extend(rest.old.into_iter().map(|old| Pair::Removed { old }));
     pairs.extend(rest.new.into_iter().map(|new| Pair::Added { new }));
     pairs.sort_by_key(|pair| match *pair {
         Pair::Removed { old } => (old, false),
-        Pair::Added { new }
-        | Pair::Kept { new, .. }
-        | Pair::Moved { new, .. }
-        | Pair::Changed { new, .. } => (new, true),
+        Pair::Added { new } | Pair::Moved { new, .. } | Pair::Matched { new, .. } => (new, true),
     });
     pairs
 }
@@ -91,7 +74,7 @@ fn kept(hunks: &[Hunk], old_length: usize) -> Vec<Pair> {
     let end = Hunk { old: old_length..old_length, new: 0..0 };
     for hunk in hunks.iter().chain([&end]) {
         let equal = (old_at..hunk.old.start).zip(new_at..);
-        pairs.extend(equal.map(|(old, new)| Pair::Kept { old, new }));
+        pairs.extend(equal.map(|(old, new)| Pair::Matched { old, new }));
         (old_at, new_at) = (hunk.old.end, hunk.new.end);
     }
     pairs
@@ -112,7 +95,7 @@ impl Unpaired<'_> {
         let mut old_taken = vec![false; self.before.len()];
         let mut new_taken = vec![false; self.after.len()];
         for pair in candidates {
-            if let Pair::Moved { old, new } | Pair::Changed { old, new } = pair
+            if let Pair::Moved { old, new } | Pair::Matched { old, new } = pair
                 && !old_taken[old]
                 && !new_taken[new]
             {
@@ -145,7 +128,7 @@ impl Unpaired<'_> {
             named.entry(name_of(&self.after[new])).or_default()[1].push(new);
         }
         let unique = named.iter().filter_map(|(name, [old, new])| match (&old[..], &new[..]) {
-            (&[old], &[new]) if !name.is_empty() => Some(Pair::Changed { old, new }),
+            (&[old], &[new]) if !name.is_empty() => Some(Pair::Matched { old, new }),
             _ => None,
         });
         self.take(unique.collect());
@@ -160,7 +143,7 @@ impl Unpaired<'_> {
         for &old in &self.old {
             for &new in &self.new {
                 if let Some(score) = score(&self.before[old], &self.after[new], is_alone) {
-                    scored.push((score, Pair::Changed { old, new }));
+                    scored.push((score, Pair::Matched { old, new }));
                 }
             }
         }
@@ -191,7 +174,7 @@ fn percent_alike(before: &Redacted, after: &Redacted) -> usize {
     let (mut equal, mut compared) = (0, 0);
     for key in after.keys().chain(only_before) {
         let (old, new) = (before.field(key), after.field(key));
-        let is_open = matches!(new, Redacted::Sensitive { .. }) || new.has_unknown();
+        let is_open = new.is_sensitive() || new.has_unknown();
         if !is_open {
             compared += 1;
             equal += usize::from(old == new);

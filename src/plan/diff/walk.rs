@@ -91,11 +91,7 @@ impl<'a> Walk<'a> {
             } else {
                 None
             };
-            let is_doubtful = spot.is_shifted
-                && matches!(
-                    (before, after),
-                    (Redacted::Sensitive { .. }, Redacted::Sensitive { .. })
-                );
+            let is_doubtful = spot.is_shifted && before.is_sensitive() && after.is_sensitive();
             let remark = is_doubtful.then_some(Remark::PerhapsUnchanged);
             self.push(spot, AttributeChange { noise, remark, ..whole(before, after) });
         }
@@ -154,11 +150,11 @@ impl<'a> Walk<'a> {
             match pair {
                 Pair::Removed { old } => self.lone_item(spot.item(old), Some(&before[old]), None),
                 Pair::Added { new } => self.lone_item(spot.item(new), None, Some(&after[new])),
-                Pair::Kept { old, new } | Pair::Moved { old, new } | Pair::Changed { old, new } => {
+                Pair::Matched { old, new } | Pair::Moved { old, new } => {
                     let has_moved = old != new && matches!(pair, Pair::Moved { .. });
                     let (was, is) = (&before[old], &after[new]);
                     let is_shifted = spot.is_shifted || old != new;
-                    if was == is && !has_moved && !(is_shifted && has_hidden(is)) {
+                    if was == is && !has_moved && !(is_shifted && is.any(&Redacted::is_sensitive)) {
                         continue;
                     }
                     let is_block = is.keys().next().is_some();
@@ -217,11 +213,7 @@ impl<'a> Walk<'a> {
 }
 
 fn is_unchanged(spot: &Spot, before: &Redacted, after: &Redacted) -> bool {
-    before == after && !(spot.is_shifted && has_hidden(after))
-}
-
-fn has_hidden(value: &Redacted) -> bool {
-    value.any(&|part| matches!(part, Redacted::Sensitive { .. }))
+    before == after && !(spot.is_shifted && after.any(&Redacted::is_sensitive))
 }
 
 fn whole(before: &Redacted, after: &Redacted) -> AttributeChange {

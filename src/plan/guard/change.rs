@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::cursor::Cursor;
-use crate::plan::noise::means_the_same;
+use crate::plan::noise::{means_the_same, same};
 use crate::plan::value::Redacted;
 
 /// Without a `before`, the object is new and all of it is on show.
@@ -90,7 +90,7 @@ impl Step<'_> {
         match (value, self) {
             (Redacted::Unknown | Redacted::Sensitive { .. }, _) => value,
             (_, Self::Key(key)) => value.field(key),
-            (_, Self::Index(index)) => value.items().get(index).unwrap_or(&Redacted::Null),
+            (_, Self::Index(index)) => value.item(index),
         }
     }
 
@@ -99,22 +99,6 @@ impl Step<'_> {
             Self::Key(key) => cursor.key(key),
             Self::Index(index) => cursor.index(index),
         }
-    }
-}
-
-/// Whether `after` is known to be exactly what `before` was.
-pub fn same(before: &Redacted, after: &Redacted) -> bool {
-    match (before, after) {
-        (_, Redacted::Unknown) => false,
-        (_, Redacted::Sensitive { changed }) => !changed,
-        (Redacted::List(left), Redacted::List(right)) => {
-            left.len() == right.len() && left.iter().zip(right).all(|(a, b)| same(a, b))
-        }
-        (Redacted::Object(left), Redacted::Object(right)) => {
-            left.keys().eq(right.keys())
-                && left.values().zip(right.values()).all(|(a, b)| same(a, b))
-        }
-        _ => before == after,
     }
 }
 

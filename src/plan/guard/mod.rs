@@ -14,12 +14,12 @@ mod values;
 use std::collections::BTreeMap;
 
 use change::Change;
-pub use change::same;
 pub use cursor::{Coverage, Difference};
 use cursor::{Cursor, NO_CHANGE};
 pub use digest::digest;
 
 use super::model::{Invocation, Plan, Providers, ResourceChange};
+pub use super::noise::same;
 
 /// A plan and the providers that made it.
 #[derive(Clone, Copy)]
@@ -54,11 +54,8 @@ pub fn compare(
     for output in fresh.changed_outputs() {
         let shown: Vec<_> =
             reviews.iter().filter_map(|review| review.output(&output.name)).collect();
-        differences.extend(outputs::compare(
-            output,
-            &shown,
-            &at(format!("output.{}", output.name)),
-        ));
+        let cursor = at(format!("output.{}", output.name));
+        differences.extend(outputs::compare(output, &shown, &cursor));
     }
     for invocation in &fresh.invocations {
         let all = reviews.iter().flat_map(|review| &review.invocations);

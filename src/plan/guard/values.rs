@@ -60,7 +60,7 @@ fn stands_for(review: Change, fresh: Change, cursor: &Cursor) -> bool {
         (Redacted::Sensitive { changed }, _) => *changed || stays || fresh.before.is_none(),
         (_, Redacted::Sensitive { .. }) if stays => true,
         // The value was on show, and has since become a secret: see `Plan::masked_again`.
-        (Redacted::String(text), now) if text == MASK => matches!(now, Redacted::Sensitive { .. }),
+        (Redacted::String(text), now) if text == MASK => now.is_sensitive(),
         (Redacted::String(text), Redacted::String(now)) => pattern::matches(text, MASK, now),
         (Redacted::List(_) | Redacted::Object(_), _) => false,
         (reviewed, now) => reviewed == now,

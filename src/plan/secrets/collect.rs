@@ -33,10 +33,10 @@ pub fn collect(plan: &json::Plan, known: &KnownSecrets, masker: &mut Masker) -> 
 
     let marked = marked_in_plan(plan, masker)?;
     for exempt in marked.iter().filter(|marked| marked.is_exempt) {
-        masker.exemptions_mut().add(&exempt.value);
+        masker.exemptions.add(&exempt.value);
     }
     for marked in marked.iter().filter(|marked| !marked.is_exempt) {
-        if !(masker.exemptions().has(&marked.value) && may_inherit_mark(marked, root)?) {
+        if !(masker.exemptions.has(&marked.value) && may_inherit_mark(marked, root)?) {
             masker.add_value(&marked.value);
         }
     }
@@ -56,10 +56,10 @@ pub fn collect(plan: &json::Plan, known: &KnownSecrets, masker: &mut Masker) -> 
 /// Adds the secrets of the state that an apply has left. A value is exempt only if it was so in the
 /// plan: a `String` parameter may just have been given a new password.
 pub fn collect_state(state: &json::State, masker: &mut Masker) -> Result<()> {
-    let mut finder = MarkFinder::new(masker.exemptions());
+    let mut finder = MarkFinder::new(&masker.exemptions);
     marked_in_state(state, &mut finder)?;
     for marked in finder.found {
-        if !marked.is_exempt && !masker.exemptions().has(&marked.value) {
+        if !marked.is_exempt && !masker.exemptions.has(&marked.value) {
             masker.add_value(&marked.value);
         }
     }
@@ -91,7 +91,7 @@ fn marked_in_state(state: &json::State, finder: &mut MarkFinder) -> Result<()> {
 }
 
 fn marked_in_plan(plan: &json::Plan, masker: &Masker) -> Result<Vec<MarkedValue>> {
-    let mut finder = MarkFinder::new(masker.exemptions());
+    let mut finder = MarkFinder::new(&masker.exemptions);
     marked_in_state(&plan.prior_state, &mut finder)?;
     for (address, change) in plan.changes() {
         let mut sides = vec![change.before, change.after];

@@ -12,7 +12,8 @@ type Secrets<'a> = BTreeMap<&'a str, Option<BTreeSet<&'a str>>>;
 
 impl KnownSecrets {
     /// Adds the variables that carry a secret. This is for a plan that the user made, whose
-    /// dependencies' values tfripple never saw. The plans of the `planned` units are at hand, and show which of their outputs are secret.
+    /// dependencies' values tfripple never saw. The plans of the `planned` units are at hand, and
+    /// show which of their outputs are secret.
     pub fn with_inputs(
         mut self,
         unit: &Unit,

@@ -58,12 +58,8 @@ impl Visible {
 impl KnownSecrets {
     /// Hides the outputs of these names in every remote state that is known to be read.
     pub fn hide_outputs(&mut self, hidden: &BTreeSet<String>) {
-        for visible in self.states.values_mut() {
-            match visible {
-                Visible::Only(names) => names.retain(|name| !hidden.contains(name)),
-                Visible::Except(names) => names.extend(hidden.iter().cloned()),
-            }
-        }
+        let others = Visible::Except(hidden.clone());
+        self.states.values_mut().for_each(|visible| *visible = visible.and(&others));
     }
 
     /// Shows what `unit` reads by `terraform_remote_state` only where the upstream declares that

@@ -64,13 +64,8 @@ impl<'a> MarkFinder<'a> {
             Value::Bool(false) | Value::Null => {}
             Value::Array(items) if !is_exempt => {
                 for (index, marks) in items.iter().enumerate() {
-                    self.walk(
-                        address,
-                        attribute,
-                        &format!("{path}[{index}]"),
-                        &value[index],
-                        marks,
-                    );
+                    let path = format!("{path}[{index}]");
+                    self.walk(address, attribute, &path, &value[index], marks);
                 }
             }
             Value::Object(fields) if !is_exempt => {

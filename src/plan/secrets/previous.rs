@@ -97,7 +97,7 @@ struct Dropped<'a> {
 
 impl Dropped<'_> {
     fn walk(&mut self, path: &str, before: &Value, after: &Value, unknown: &Value) {
-        if before == after || *unknown == true || self.masker.exemptions().names(path) {
+        if before == after || *unknown == true || self.masker.exemptions.names(path) {
             return;
         }
         let decoded = |side: &Value| {

@@ -61,22 +61,14 @@ fn again(value: &Redacted, was: Option<&Redacted>, masker: &Masker) -> Redacted 
         }
         (_, Some(json)) if masker.hides(json) => hidden(),
         (Redacted::List(items), _) => {
-            let items = items.iter().enumerate().map(|(index, item)| {
-                let was = was.map(|was| match was {
-                    Redacted::List(items) => items.get(index).unwrap_or(&Redacted::Null),
-                    _ => &Redacted::Null,
-                });
-                again(item, was, masker)
-            });
+            let items = items.iter().enumerate();
+            let items = items.map(|(at, item)| again(item, was.map(|was| was.item(at)), masker));
             Redacted::List(items.collect())
         }
         (Redacted::Object(fields), _) => {
             let mut names = Names::default();
             let fields = fields.iter().map(|(key, field)| {
-                let was = was.map(|was| match was {
-                    Redacted::Object(fields) => fields.get(key).unwrap_or(&Redacted::Null),
-                    _ => &Redacted::Null,
-                });
+                let was = was.map(|was| was.field(key));
                 (names.distinct(masker.replace(key).into_owned()), again(field, was, masker))
             });
             Redacted::Object(fields.collect())

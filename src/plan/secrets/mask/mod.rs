@@ -30,7 +30,7 @@ pub struct Masker {
     /// Some text has a space, at which it may be wrapped.
     has_phrases: bool,
     patterns: Vec<Regex>,
-    exemptions: Exemptions,
+    pub(in crate::plan) exemptions: Exemptions,
     addresses_only: bool,
     /// The plan makes a secret whose value only the state after its apply holds.
     pub(super) awaits_state: bool,
@@ -48,14 +48,6 @@ impl Masker {
         let patterns = settings.redact.iter().filter_map(|text| Regex::new(text).ok()).collect();
         let exemptions = Exemptions::new(&settings.not_secret);
         Self { patterns, exemptions, addresses_only: settings.addresses_only, ..Self::default() }
-    }
-
-    pub(in crate::plan) fn exemptions(&self) -> &Exemptions {
-        &self.exemptions
-    }
-
-    pub(super) fn exemptions_mut(&mut self) -> &mut Exemptions {
-        &mut self.exemptions
     }
 
     /// No value at all may be shown, so neither may the engine's own plan text.
