@@ -67,27 +67,23 @@ fn show_change(cx: Context, dir: &Path, main: &str) -> Result<()> {
 
     fs_err::write(dir.join("vpc/main.tf"), UNITS[0].1.replace(OLD_RANGE, NEW_RANGE))?;
     let head = sample::commit_all(dir, "new-range", "Move the VPC to a new address range")?;
-    ci::current()
-        .message(&format!("A branch edits one line of vpc/main.tf: {OLD_RANGE} → {NEW_RANGE}.\n"));
+    cx.ci.message(&format!("A branch edits one line of vpc/main.tf: {OLD_RANGE} → {NEW_RANGE}.\n"));
     let detection = detect::between(cx.repo()?, main, Some(&head))?;
     let schedule = detection.schedule(Purpose::Plan, cx.ci)?;
-    ci::current().print(&schedule::as_text(&schedule, &detection.selection))?;
+    cx.ci.print(&schedule::as_text(&schedule, &detection.selection))?;
 
     let results = match applied {
         Ok(()) => plan_sample(cx, &detection, &schedule)?,
         Err(cause) => {
-            ci::current().message(&format!(
+            cx.ci.message(&format!(
                 "\n{cause:#}, so these plans are recorded from the same sample."
             ));
             recorded(cx, &detection)?
         }
     };
-    ci::current().message("\nThe pull request's comment:");
-    ci::current().print(&format!(
-        "\n{}",
-        report::markdown(cx, &manifest::of(&detection, cx.run), &results)?
-    ))?;
-    Ok(())
+    cx.ci.message("\nThe pull request's comment:");
+    let comment = report::markdown(cx, &manifest::of(&detection, cx.run), &results)?;
+    cx.ci.print(&format!("\n{comment}"))
 }
 
 /// Returns the commit of `main`.
@@ -101,7 +97,7 @@ fn write_sample(dir: &Path) -> Result<String> {
 }
 
 fn apply_sample(cx: Context, engine: &str) -> Result<()> {
-    ci::current().message(&format!("Applying it with {engine}, to local state files."));
+    cx.ci.message(&format!("Applying it with {engine}, to local state files."));
     let head = Snapshot::read(cx.repo()?, None)?;
     let runner = Runner::new(cx, &head.config, &RunOptions::default())?;
     for (id, ..) in UNITS {
@@ -117,8 +113,7 @@ fn apply_sample(cx: Context, engine: &str) -> Result<()> {
 }
 
 fn plan_sample(cx: Context, detection: &Detection, schedule: &Schedule) -> Result<Vec<UnitResult>> {
-    ci::current()
-        .message("\nPlanning, with each dependent against its upstreams' planned outputs.");
+    cx.ci.message("\nPlanning, with each dependent against its upstreams' planned outputs.");
     let options = RunArgs::default().into();
     let request =
         PlanRequest { options: RunOptions { quiet: true, ..options }, ..PlanRequest::default() };

@@ -108,8 +108,7 @@ pub fn run(args: Args) -> anyhow::Result<bool> {
             settings.branch
         ));
     }
-    let changes =
-        existing.changes(&settings, &head.config, force).map_err(|cause| anyhow!(cause))?;
+    let changes = existing.changes(&settings, &head.config, force)?;
     let edited: Vec<_> = changes
         .iter()
         .filter(|change| change.loses_edits)
@@ -143,7 +142,7 @@ pub fn run(args: Args) -> anyhow::Result<bool> {
         ci::current().message(&format!(
             "warning: nothing says which engine runs {}, so the action installs none: set `engine` \
              in tfripple.yaml, or put one on PATH in your own steps",
-            crate::diagnostic::some_of(&unnamed)
+            some_of(&unnamed)
         ));
     }
     if changes.is_empty() {

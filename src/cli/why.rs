@@ -7,6 +7,7 @@ use crate::ci;
 use crate::fault::fault;
 use crate::model::{RepoPath, Unit};
 use crate::select::{self, explain};
+use crate::text::counted;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -111,13 +112,9 @@ fn about_path(head: &Snapshot, path: &RepoPath) -> String {
             format!("{subject} would affect the units whose settings it changes.\n")
         }
         0 => format!("{subject} would affect no unit.\n"),
-        1 => format!(
-            "{subject} would affect 1 unit:\n{}",
-            explain::reach(&head.discovery, &selection)
-        ),
-        count => format!(
-            "{subject} would affect {count} units:\n{}",
-            explain::reach(&head.discovery, &selection)
-        ),
+        count => {
+            let reach = explain::reach(&head.discovery, &selection);
+            format!("{subject} would affect {}:\n{reach}", counted(count, "unit"))
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! What the comment says in answer to a `/tfripple` command.
 
 use super::markdown;
+pub use super::markdown::text as sentence;
 use crate::diagnostic::some_of;
 use crate::model::UnitId;
 use crate::text::short;
@@ -14,10 +15,6 @@ pub const MAX_BYTES: usize = 4_000;
 pub fn to(login: &str, line: &str, text: &str) -> String {
     let line = markdown::code(&markdown::clip(line, 120));
     format!("**{line}** from {}\n\n{text}", markdown::text(login))
-}
-
-pub fn sentence(text: &str) -> String {
-    markdown::text(text)
 }
 
 pub fn refusal(reasons: &[String]) -> String {

@@ -14,6 +14,12 @@ pub struct Block {
     body: String,
 }
 
+impl Block {
+    fn new(sign: char, name: &str, note: &str, body: String) -> Self {
+        Self { head: format!("{sign} {name}  # {note}\n"), body }
+    }
+}
+
 /// A diff that has been cut to size.
 #[derive(Default)]
 pub struct Cut {
@@ -43,14 +49,9 @@ pub fn changes<'a>(unit: &'a Unit) -> impl Iterator<Item = Block> + 'a {
             after: action.config.clone(),
             ..Default::default()
         };
-        Block {
-            head: format!(
-                "! {}  # invoke{}\n",
-                one_line(&action.address),
-                cause.unwrap_or_default()
-            ),
-            body: lines(&arguments.attribute_changes(), &[]),
-        }
+        let note = format!("invoke{}", cause.unwrap_or_default());
+        let body = lines(&arguments.attribute_changes(), &[]);
+        Block::new('!', &one_line(&action.address), &note, body)
     });
     // An output gets a diff only where the table of outputs cannot show its change.
     let outputs = unit.outputs.iter().filter(|output| {
@@ -90,12 +91,6 @@ fn resource(resource: Resource) -> Block {
     if change.imported && change.action != Action::NoOp {
         notes.push("imported first".into());
     }
-    let head = format!(
-        "{} {}  # {}\n",
-        sign(&change.action),
-        one_line(&change.address),
-        one_line(&notes.join("; "))
-    );
     let attributes = resource.attributes();
     let mut body = match change.action {
         Action::Update if attributes.is_empty() => {
@@ -108,7 +103,7 @@ fn resource(resource: Resource) -> Block {
         body += "#     Within what is not known yet, and with the upstreams' present outputs:\n";
         body += &own_edit;
     }
-    Block { head, body }
+    Block::new(sign(&change.action), &one_line(&change.address), &one_line(&notes.join("; ")), body)
 }
 
 fn drifted(resource: Resource) -> Block {
@@ -118,24 +113,17 @@ fn drifted(resource: Resource) -> Block {
     // Where single attributes explain a change, their own lines say so.
     let is_cause = change.relevant && change.causes.is_empty();
     let effect = if is_cause { "; explains a planned change" } else { "" };
-    let head = format!("  {}  # {what} outside Terraform{effect}\n", one_line(&change.address));
     let mut body =
         if is_gone { String::new() } else { lines(&resource.attributes(), &change.causes) };
     if !change.unshown.is_empty() {
         let names = one_line(&change.unshown.join(", "));
         body += &format!("!     {names}  # values left out, as the plan does not depend on them\n");
     }
-    Block { head, body }
+    Block::new(' ', &one_line(&change.address), &format!("{what} outside Terraform{effect}"), body)
 }
 
 fn output(output: &Output) -> Block {
     let change = output.change;
-    let head = format!(
-        "{} output.{}  # {}\n",
-        sign(&change.action),
-        one_line(output.name),
-        one_line(output.action)
-    );
     let attributes = attribute_changes("value", &change.before, output.value);
     let body = match change.action {
         Action::Update if attributes.is_empty() => {
@@ -143,7 +131,8 @@ fn output(output: &Output) -> Block {
         }
         _ => lines(&attributes, &[]),
     };
-    Block { head, body }
+    let name = format!("output.{}", one_line(output.name));
+    Block::new(sign(&change.action), &name, &one_line(output.action), body)
 }
 
 /// Takes every block, but no more attributes than `bytes` could show.

@@ -1,6 +1,6 @@
 //! The small picture of which unit waits for which.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use super::unit::{Unit, UnitStatus};
@@ -16,9 +16,7 @@ pub fn mermaid(units: &[Unit]) -> Option<String> {
     for (to, unit) in units.iter().enumerate() {
         edges.extend(unit.needs.iter().filter_map(|id| Some((*numbers.get(id)?, to))));
     }
-    let mut nodes: Vec<_> = edges.iter().flat_map(|(from, to)| [*from, *to]).collect();
-    nodes.sort_unstable();
-    nodes.dedup();
+    let nodes: BTreeSet<_> = edges.iter().flat_map(|(from, to)| [*from, *to]).collect();
     if edges.is_empty() || edges.len() > MAX_EDGES || nodes.len() > MAX_NODES {
         return None;
     }

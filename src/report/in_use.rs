@@ -87,11 +87,8 @@ fn doomed_by_id<'u, 'a>(units: &'u [Unit<'a>]) -> FxHashMap<&'a str, Vec<Doomed<
             for id in ID_ATTRIBUTES.iter().flat_map(|name| texts_in(change.before.field(name))) {
                 let is_named = !looks_generated(id);
                 if !is_named || given_out.contains(&id) {
-                    doomed.entry(id).or_default().push(Doomed {
-                        owner,
-                        address: &change.address,
-                        is_named,
-                    });
+                    let object = Doomed { owner, address: &change.address, is_named };
+                    doomed.entry(id).or_default().push(object);
                 }
             }
         }

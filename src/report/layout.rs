@@ -13,8 +13,7 @@ use super::graph::mermaid;
 use super::run::Kind;
 use super::unit::{Unit, UnitStatus};
 use crate::model::UnitId;
-use crate::plan::Counts;
-use crate::plan::{Mode, UNKNOWN};
+use crate::plan::{Counts, Mode, UNKNOWN};
 
 const LOG_LINES: usize = 40;
 
@@ -73,10 +72,7 @@ pub struct Layout<'a> {
 }
 
 /// Groups `items` by `key`, in the order of first appearance.
-pub fn grouped<T, K: Hash + Eq>(
-    items: impl Iterator<Item = T>,
-    key: impl Fn(&T) -> K,
-) -> Vec<Vec<T>> {
+fn grouped<T, K: Hash + Eq>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
     let mut groups: IndexMap<K, Vec<T>> = IndexMap::new();
     for item in items {
         groups.entry(key(&item)).or_default().push(item);

@@ -1,6 +1,6 @@
 //! As much of a layout as the limits allow: the variables of the templates.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -8,9 +8,9 @@ use serde::Serialize;
 use super::alerts::{Alert, AlertKind};
 use super::blocks;
 use super::facts::{Facts, Summary};
-use super::layout::{Group, Layout, Note, OutputRow, Row, grouped, ids};
+use super::layout::{Group, Layout, Note, OutputRow, Row, ids};
 use super::run::Kind;
-use super::unit::{Unit, UnitStatus};
+use super::unit::UnitStatus;
 use crate::model::UnitId;
 use crate::plan::Mode;
 use crate::wire::manifest::{Finding, ProviderChange};
@@ -99,7 +99,7 @@ impl Layout<'_> {
             verdict,
             limits,
             unit_count: units.len(),
-            wave_count: distinct_waves(units),
+            wave_count: BTreeSet::from_iter(units.iter().filter_map(|unit| unit.wave)).len(),
             drifted_count: units.iter().filter(|unit| unit.has_drifted()).count(),
             alerts,
             alerts_left_out,
@@ -176,10 +176,6 @@ impl LeftOut {
             self.phrases.push(format!("{lead}{}", crate::text::counted(count, noun)));
         }
     }
-}
-
-fn distinct_waves(units: &[Unit]) -> usize {
-    grouped(units.iter().filter_map(|unit| unit.wave), |wave| *wave).len()
 }
 
 /// The first `most` of each kind. Units take turns, so that one cannot crowd another out.

@@ -79,6 +79,7 @@ fn commit(unit: &UnitStatus) -> &str {
 
 /// Such as `held: app/main.tf changed; pull request #4; waits for vpc`.
 fn condition(unit: &UnitStatus) -> String {
+    let pulls = |numbers: &[u64]| some_of(numbers.iter().map(|number| format!("#{number}")));
     let mut clauses = Vec::new();
     if unit.state != UnitState::Applied {
         clauses.push(some_of(&unit.reasons));
@@ -87,15 +88,11 @@ fn condition(unit: &UnitStatus) -> String {
         clauses.push(format!("locked by {holder}"));
         clauses.extend(commit.iter().map(|it| format!("which has applied {}", short(it))));
         if !waiting.is_empty() {
-            clauses
-                .push(format!("wanted by {}", some_of(waiting.iter().map(|it| format!("#{it}")))));
+            clauses.push(format!("wanted by {}", pulls(waiting)));
         }
     }
     if !unit.pull_requests.is_empty() {
-        clauses.push(format!(
-            "from {}",
-            some_of(unit.pull_requests.iter().map(|it| format!("#{it}")))
-        ));
+        clauses.push(format!("from {}", pulls(&unit.pull_requests)));
     }
     if !unit.waits_for.is_empty() {
         clauses.push(format!("waits for {}", some_of(&unit.waits_for)));

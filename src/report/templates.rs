@@ -99,10 +99,8 @@ impl Templates {
         let is_custom = !own.is_empty();
         environment.set_loader(|name| {
             let name = name.strip_prefix("built-in/").unwrap_or(name);
-            Ok(BUILT_IN
-                .iter()
-                .find(|(known, _)| *known == name)
-                .map(|(_, text)| (*text).to_owned()))
+            let found = BUILT_IN.iter().find(|(known, _)| *known == name);
+            Ok(found.map(|(_, text)| (*text).to_owned()))
         });
         for (name, text) in own {
             environment.add_template_owned(name, text)?;

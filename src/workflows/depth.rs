@@ -23,12 +23,8 @@ impl Depth {
         let measure = |purpose, takes: &dyn Fn(Option<usize>) -> bool| {
             let units = head.units.iter().zip(&phases).filter(|(_, phase)| takes(**phase));
             let units = units.map(|(unit, _)| (unit.id.clone(), vec![Reason::Requested])).collect();
-            let schedule = schedule::schedule(
-                head,
-                config,
-                &Selection { units, ..Selection::default() },
-                purpose,
-            );
+            let selection = Selection { units, ..Selection::default() };
+            let schedule = schedule::schedule(head, config, &selection, purpose);
             let work = Work { head, schedule: &schedule, removed: Vec::new() };
             let waves = (0..schedule.waves.len()).map(|wave| work.fewest_matrices(wave..wave + 1));
             Self { waves: waves.sum(), folded: work.fold(0).err().unwrap_or(0) }

@@ -68,7 +68,7 @@ impl Existing {
         settings: &Settings,
         config: &Config,
         undo_edits: bool,
-    ) -> Result<Vec<Change>, String> {
+    ) -> anyhow::Result<Vec<Change>> {
         let own_steps = self.0.values().flat_map(|document| &document.own_steps);
         let own_steps: BTreeMap<_, _> =
             own_steps.map(|(name, steps)| (name.as_str(), steps.as_str())).collect();
@@ -89,11 +89,8 @@ impl Existing {
                 (None, wanted) => wanted.is_none(),
             };
             if !is_settled {
-                changes.push(Change {
-                    file,
-                    text,
-                    loses_edits: current.is_some_and(Document::is_edited),
-                });
+                let loses_edits = current.is_some_and(Document::is_edited);
+                changes.push(Change { file, text, loses_edits });
             }
         }
         // Steps move between files with the form, so they are lost only if no file takes them.
@@ -139,7 +136,7 @@ pub fn findings(tree: &Tree, config: &Config, discovery: &Discovery) -> Vec<Diag
     };
     let mut findings: Vec<_> = match existing.changes(&settings, config, false) {
         Ok(changes) => changes.into_iter().filter_map(describe).collect(),
-        Err(cause) => vec![outdated(first, cause)],
+        Err(cause) => vec![outdated(first, cause.to_string())],
     };
     if config.apply.before_merge && !settings.workflows.contains(&Workflow::Command) {
         let finding =

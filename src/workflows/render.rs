@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use anyhow::{Result, anyhow, ensure};
 use minijinja::{Environment, UndefinedBehavior};
 use serde_json::{Value, json};
 
@@ -26,37 +27,32 @@ pub fn render(
     settings: &Settings,
     config: &Config,
     own_steps: &BTreeMap<&str, &str>,
-) -> Result<String, String> {
+) -> Result<String> {
     let default = Stage { name: "default".into(), ..Stage::default() };
     let stages: Vec<_> =
-        [&default].into_iter().chain(&config.stages).map(stage).collect::<Result<_, _>>()?;
+        [&default].into_iter().chain(&config.stages).map(stage).collect::<Result<_>>()?;
     let runs_on: Vec<_> =
-        settings.runs_on.iter().map(|label| scalar(label)).collect::<Result<_, _>>()?;
-    let runs_on = if let [label] = &runs_on[..] {
-        label.clone()
-    } else {
-        format!("[{}]", runs_on.join(", "))
+        settings.runs_on.iter().map(|label| scalar(label)).collect::<Result<_>>()?;
+    let runs_on = match &runs_on[..] {
+        [label] => label.clone(),
+        labels => format!("[{}]", labels.join(", ")),
     };
     let jobs = || config.units.iter().map(|rule| &rule.job);
-    if settings.single_job && jobs().any(|job| *job != JobRule::default()) {
-        return Err(
-            "tfripple.yaml has `job` settings, which one job for all units cannot follow; \
-                    run `tfripple init --matrix`, or log in with `setup` instead"
-                .into(),
-        );
-    }
+    ensure!(
+        !settings.single_job || jobs().all(|job| *job == JobRule::default()),
+        "tfripple.yaml has `job` settings, which one job for all units cannot follow; \
+         run `tfripple init --matrix`, or log in with `setup` instead"
+    );
     let has_commands = settings.workflows.contains(&Workflow::Command);
-    if has_commands && !settings.workflows.contains(&Workflow::Apply) {
-        return Err(
+    if has_commands {
+        ensure!(
+            settings.workflows.contains(&Workflow::Apply),
             "the command workflow calls the apply workflow's jobs; add `apply` to --workflows"
-                .into(),
         );
-    }
-    if has_commands && settings.single_job {
-        return Err(
+        ensure!(
+            !settings.single_job,
             "comment commands take the multi-job form, in which no engine can write the ledger; \
-                    run `tfripple init --matrix --workflows command`"
-                .into(),
+             run `tfripple init --matrix --workflows command`"
         );
     }
     let has_runners = jobs().any(|job| job.runs_on.is_some());
@@ -79,8 +75,8 @@ pub fn render(
         "stages": stages,
         "waves": (0..settings.max_waves).map(|wave| format!("wave-{wave}")).collect::<Vec<_>>(),
     });
-    let generated = fill(file.name(), &context).map_err(|error| format!("{error:#}"))?;
-    Document::write(&generated, settings, own_steps).map_err(|error| error.to_string())
+    let generated = fill(file.name(), &context).map_err(|error| anyhow!("{error:#}"))?;
+    Ok(Document::write(&generated, settings, own_steps)?)
 }
 
 fn fill(name: &str, context: &Value) -> Result<String, minijinja::Error> {
@@ -94,7 +90,7 @@ fn fill(name: &str, context: &Value) -> Result<String, minijinja::Error> {
     environment.get_template(name)?.render(minijinja::value::Serde(context))
 }
 
-fn stage(stage: &Stage) -> Result<Value, String> {
+fn stage(stage: &Stage) -> Result<Value> {
     Ok(json!({
         "name": stage.name,
         "quoted": scalar(&stage.name)?,
@@ -105,14 +101,12 @@ fn stage(stage: &Stage) -> Result<Value, String> {
 }
 
 /// `text` as a YAML string that GitHub takes literally.
-fn scalar(text: &str) -> Result<String, String> {
-    if text.contains("${{")
-        || text.contains(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'))
-    {
-        return Err(format!(
-            "{text:?} cannot stand in a workflow: it holds an expression or a control character"
-        ));
-    }
+fn scalar(text: &str) -> Result<String> {
+    let is_control = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
+    ensure!(
+        !text.contains("${{") && !text.contains(is_control),
+        "{text:?} cannot stand in a workflow: it holds an expression or a control character"
+    );
     let is_word = text.starts_with(|c: char| c.is_ascii_alphabetic())
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
     let keywords = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
