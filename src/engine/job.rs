@@ -65,7 +65,7 @@ pub struct ShimUnit {
     pub shares_cache: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum JobFile {
     Plan,
     PlanJson,
@@ -111,40 +111,19 @@ pub enum JobFile {
     ReplacedByCopy,
     /// What Terragrunt said when it was asked about the configuration.
     Answer,
+    /// A directory that is first on Terragrunt's `PATH`.
+    Decoy,
     Trace,
 }
 
 impl ShimJob {
     pub fn path(&self, file: JobFile) -> PathBuf {
-        self.private.join(match file {
-            JobFile::Plan => "tfplan",
-            JobFile::PlanJson => "plan.json",
-            JobFile::VariableArgs => "variable-args.json",
-            JobFile::Errors => "errors",
-            JobFile::OwnFailure => "own-failure",
-            JobFile::ReplacedByCopy => "replaced-by-copy",
-            JobFile::LockBeforeInit => "lock-before",
-            JobFile::LockAfterInit => "lock-after",
-            JobFile::OutputsAfterApply => "outputs.json",
-            JobFile::StateAfterApply => "state-after.json",
-            JobFile::StoredState => "state-before.json",
-            JobFile::CodeFacts => "code-facts.json",
-            JobFile::Started => "started",
-            JobFile::Dependencies => "dependencies",
-            JobFile::Previewed => "previewed",
-            JobFile::Refusal => "refusal",
-            JobFile::SetupVariables => "setup-variables",
-            JobFile::Workspaces => "workspaces",
-            JobFile::Probe => "probe.json",
-            JobFile::ApplyLog => "apply-log",
-            JobFile::Applied => "applied",
-            JobFile::LastWrite => "last-write.json",
-            JobFile::EarlyVariables => "early-variables",
-            JobFile::PlanCopy => "plan-copy",
-            JobFile::Answer => "answer.json",
-            JobFile::Log => "log",
-            JobFile::Trace => "trace",
-        })
+        match file {
+            // Hooks and policies are given these two, and may go by the name.
+            JobFile::Plan => self.private.join("tfplan"),
+            JobFile::PlanJson => self.private.join("plan.json"),
+            _ => self.private.join(format!("{file:?}")),
+        }
     }
 
     pub fn note_previewed(&self, id: &str) -> std::io::Result<()> {

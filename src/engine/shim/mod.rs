@@ -5,6 +5,7 @@ mod apply;
 mod cache;
 mod call;
 mod code;
+pub(super) mod decoy;
 mod dependency;
 mod flags;
 mod inputs;
@@ -48,6 +49,9 @@ fn serve(job_file: &Path) -> Result<u8> {
     let job: ShimJob = serde_json::from_slice(&fs_err::read(job_file)?)?;
     let _to_file = job.verbose.then(|| trace::to_file(&job.path(JobFile::Trace)));
     let args: Vec<_> = env::args_os().skip(1).map(|arg| arg.to_string_lossy().into()).collect();
+    if let Some(code) = decoy::answer(&job, &args)? {
+        return Ok(code);
+    }
     let dir = env::current_dir()?;
     let place = job.place_of(&dir);
     let is_own = place.is_none_or(|place| place.id == job.own.id);

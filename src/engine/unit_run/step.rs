@@ -14,6 +14,7 @@ use crate::engine::dir_locks::{Access, DirLock, WAKE, is_held_elsewhere};
 use crate::engine::job::{self, JobFile, ShimUnit, read_text};
 use crate::engine::log::{self, Follower};
 use crate::engine::process::{self, Exit};
+use crate::engine::shim::decoy;
 use crate::engine::{DATA_DIR, TERRAGRUNT_CACHE, disk, overlay, signals, trace};
 
 /// An engine that stops sooner after a signal needs no log "so far".
@@ -42,7 +43,13 @@ impl<'a> UnitRun<'a> {
         fs_err::write(&job_file, job)?;
         let shim = self.session.shim(self.job.engine);
         let mut command = match &self.terragrunt {
-            Some(terragrunt) => terragrunt.command(dir, &shim, &self.environment),
+            Some(terragrunt) => {
+                let mut command = terragrunt.command(dir, &shim, &self.environment);
+                if let Some(path) = decoy::place(&self.job, &shim, &self.environment) {
+                    command.env("PATH", path);
+                }
+                command
+            }
             None => {
                 let mut command = process::command(&shim);
                 command.envs(&self.environment).current_dir(dir).env("PWD", dir);

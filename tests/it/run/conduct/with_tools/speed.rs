@@ -72,3 +72,22 @@ fn a_preview_of_a_unit_with_no_edit_of_its_own_is_one_plan() {
 
     assert_eq!(count_calls(&repo, "plan"), 3);
 }
+
+#[test]
+fn terragrunt_asks_no_tofu_for_its_version_and_a_hook_still_finds_it() {
+    let repo = Sandbox::sample(Tool::TerragruntTofu);
+    let hook = r#"terraform {
+  before_hook "own" {
+    commands = ["plan"]
+    execute  = ["tofu", "fmt", "-write=false"]
+  }
+}
+"#;
+    repo.write("vpc/terragrunt.hcl", repo.read("vpc/terragrunt.hcl") + hook);
+    repo.spy_on(Tool::TerragruntTofu, "");
+
+    repo.tfripple(&["plan", "--all"]).success();
+
+    // One is for the engine's version, and one is made by `terragrunt --help`.
+    assert_eq!([count_calls(&repo, "-version"), count_calls(&repo, "fmt")], [2, 1]);
+}
