@@ -45,9 +45,7 @@ impl Behind {
             Ok(Detection { base: Some(fork), selection, .. }) => (fork, selection),
             Ok(_) => return Ok(None),
             Err(error) => {
-                cx.ci.message(&format!(
-                    "warning: {base} has moved on, and cannot be read: {error:#}"
-                ));
+                cx.ci.warn(format!("{base} has moved on, and cannot be read: {error:#}"));
                 return Ok(None);
             }
         };
@@ -62,8 +60,8 @@ impl Behind {
         if units.is_empty() {
             return Ok(None);
         }
-        cx.ci.message(&format!(
-            "warning: this branch is behind {base}, which has changed {} since. A plan may undo \
+        cx.ci.warn(format!(
+            "this branch is behind {base}, which has changed {} since. A plan may undo \
              those changes: merge or rebase first",
             some_of(&units)
         ));

@@ -8,6 +8,7 @@ use crate::check;
 use crate::config::RemovedPolicy;
 use crate::discover::Discovery;
 use crate::model::{Reads, Reason, UnitId};
+use crate::rollout;
 use crate::schedule::{self, Purpose};
 use crate::wire::manifest::{Expected, Finding, Manifest, OutputReader, Read, RemovedUnit, Stage};
 use crate::workflows::File;
@@ -19,19 +20,14 @@ pub fn of(detection: &Detection, run: &RunInfo) -> Manifest {
     let waves = order.waves.iter().enumerate();
     let wave_of: BTreeMap<_, _> =
         waves.flat_map(|(wave, ids)| ids.iter().map(move |id| (id, wave))).collect();
-    let ids = head.discovery.units.iter().map(|unit| &unit.id);
-    let stage_of: BTreeMap<_, _> =
-        ids.zip(schedule::stage_of_each(&head.discovery, &head.config)).collect();
+    let stage_of = rollout::stage_indexes(&head.discovery, &head.config);
+    let configured = |id| stage_of.get(id)?.checked_sub(1).map(|at| &head.config.stages[at]);
     let in_base = |id: &UnitId| detection.base.as_ref()?.discovery.unit(id.as_str());
     let mut readers = readers(&head.discovery);
     let units = selection.units.iter().map(|(id, reasons)| Expected {
         id: id.clone(),
         wave: wave_of.get(id).copied().unwrap_or_default(),
-        stage: stage_of
-            .get(id)
-            .copied()
-            .flatten()
-            .map(|stage| head.config.stages[stage].name.clone()),
+        stage: configured(id).map(|stage| stage.name.clone()),
         reasons: reasons.iter().map(Reason::to_string).collect(),
         dependent: reasons.iter().all(Reason::is_upstream),
         waits_for: order.waits_for.get(id).cloned().unwrap_or_default(),

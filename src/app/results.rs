@@ -42,7 +42,7 @@ impl Results<'_> {
             match self.read_file(&name, UnitResult::parse) {
                 Ok(result) => results.extend(result),
                 Err(error) => {
-                    ci.message(&format!("warning: {error:#}"));
+                    ci.warn(format!("{error:#}"));
                     damaged.insert(name, format!("{error:#}"));
                 }
             }

@@ -15,7 +15,7 @@ use crate::rollout::{self, Invocation, NextAction, Progress, Wait};
 use crate::schedule::{self, Purpose};
 use crate::wire::ledger::{Ledger, Setback};
 use crate::wire::locks::Holder;
-use crate::wire::rollout::{Rollout, Source, Step, stage_index};
+use crate::wire::rollout::{Rollout, Source, Step};
 use crate::wire::status::{LockStatus, StageStatus, StatusReport, UnitState, UnitStatus};
 use crate::wire::stored::SCHEMA;
 use crate::workflows::File;
@@ -38,7 +38,7 @@ pub fn summarise(cx: Context, branch: Option<&str>) {
     let Some(room) = cx.ci.summary_room() else { return };
     let text = gather(cx, branch).map(|status| report::status::markdown(&status, room / 20));
     if let Err(error) = text.and_then(|text| cx.ci.append_summary(&text)) {
-        cx.ci.message(&format!("warning: the summary lacks what is outstanding: {error:#}"));
+        cx.ci.warn(format!("the summary lacks what is outstanding: {error:#}"));
     }
 }
 
@@ -84,13 +84,8 @@ pub fn gather(cx: Context, named: Option<&str>) -> Result<StatusReport> {
     };
     let progress = Progress::new(&rollout, &head.discovery, Vec::new());
     let mut units = BTreeMap::new();
-    let stage_of = schedule::stage_of_each(&head.discovery, &head.config);
-    for (unit, stage) in head.discovery.units.iter().zip(stage_of) {
-        let stage = stage_index(stage);
-        units.insert(
-            (stage, unit.id.clone()),
-            applied(&ledger, &unit.id, &rollout.stages[stage].name),
-        );
+    for (id, stage) in rollout::stage_indexes(&head.discovery, &head.config) {
+        units.insert((stage, id.clone()), applied(&ledger, id, &rollout.stages[stage].name));
     }
     for step in &rollout.steps {
         let status = outstanding_unit(&ledger, &rollout, &progress, step, &invocation);

@@ -83,7 +83,7 @@ pub fn propose(
     let renames = diff.selection.renames().chain(successors);
     let renames: BTreeMap<_, _> = renames.map(|(old, new)| (old.clone(), new.clone())).collect();
 
-    let mut detection = Detection { base: None, head, selection: Default::default() };
+    let mut detection = Detection::of_nothing(head);
     let head = &detection.head;
     let record = ledger.unmerged.get(&number).cloned().unwrap_or_default();
     let mut outstanding = Outstanding::new(&head.discovery, &head.config);
@@ -98,7 +98,8 @@ pub fn propose(
     let affected = steps.iter().filter(|it| !it.is_kept()).map(|it| it.unit.clone()).collect();
     steps.retain(|step| !record.is_done(&step.unit, &commit));
     for step in &mut steps {
-        (step.commits, step.pulls) = (vec![commit.clone()], vec![number]);
+        step.commits = vec![commit.clone()];
+        step.pulls = vec![number];
         let old_ids = renames.iter().filter(|(_, new)| **new == step.unit).map(|(old, _)| old);
         let owes_the_branch = old_ids.chain([&step.unit]).any(|id| ledger.units.contains_key(id));
         step.unfinished = owes_the_branch || record.changed_at(&step.unit).is_some();

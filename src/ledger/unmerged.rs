@@ -65,8 +65,9 @@ impl Unmerged {
         self.units.entry(step.unit.clone()).or_default().open(opened);
     }
 
-    /// Enters what the run has seen of the units that it opened with its write `serial`.
-    pub fn close(&mut self, rollout: &Rollout, progress: &Progress, serial: u64) {
+    /// Enters what the run has seen of the units that it opened.
+    pub fn close(&mut self, rollout: &Rollout, progress: &Progress) {
+        let serial = rollout.serial();
         for step in rollout.steps_to_run() {
             let Some(entry) = self.units.get_mut(&step.unit) else { continue };
             let Some(opened) = entry.opened.clone().filter(|it| it.serial == Some(serial)) else {
@@ -77,12 +78,12 @@ impl Unmerged {
                 entry.note_setback(result);
                 continue;
             };
-            let has_changes = done.plan.as_ref().is_some_and(|plan| plan.has_changes());
-            if done.status == Status::Applied && has_changes {
+            if done.status == Status::Applied && done.has_changes() {
                 entry.tried = Some(opened.commit);
             }
             entry.commit.clone_from(&rollout.origin.commit);
-            (entry.opened, entry.setback) = (None, None);
+            entry.opened = None;
+            entry.setback = None;
         }
     }
 }
@@ -224,7 +225,9 @@ impl Ledger {
             let entry = self.entry(id);
             let commit = merged_at.unwrap_or(tried).to_owned();
             entry.opened = Some(Opened { commit, ..Opened::default() });
-            (entry.tried, entry.stale, entry.setback) = (Some(tried.clone()), stale, None);
+            entry.tried = Some(tried.clone());
+            entry.stale = stale;
+            entry.setback = None;
             merge.units.insert(id.clone(), Cover::Missing);
         }
         if !merge.units.is_empty() {

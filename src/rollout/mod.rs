@@ -20,8 +20,10 @@ pub use verdict::{FreshPlan, Verdict, judge, repeats};
 pub use wrong_guess::{RunEvidence, wrong_guess};
 
 use crate::config::Config;
-use crate::schedule::Schedule;
-use crate::wire::rollout::{DEFAULT_STAGE, Rollout, RolloutStage, Step};
+use crate::discover::Discovery;
+use crate::model::UnitId;
+use crate::schedule::{self, Schedule};
+use crate::wire::rollout::{DEFAULT_STAGE, Rollout, RolloutStage, Step, stage_index};
 
 /// The default stage and the configured ones. Without `named`, all but the explicit are wanted.
 pub fn stages(config: &Config, named: Option<&str>) -> Vec<RolloutStage> {
@@ -33,6 +35,12 @@ pub fn stages(config: &Config, named: Option<&str>) -> Vec<RolloutStage> {
         ..RolloutStage::default()
     };
     std::iter::once((DEFAULT_STAGE, false)).chain(configured).map(stage).collect()
+}
+
+/// Each unit's index among the [`stages`].
+pub fn stage_indexes<'a>(head: &'a Discovery, config: &Config) -> BTreeMap<&'a UnitId, usize> {
+    let indexes = schedule::stage_of_each(head, config).into_iter().map(stage_index);
+    head.units.iter().map(|unit| &unit.id).zip(indexes).collect()
 }
 
 /// As [`stages`], with an error for a name that no stage has.

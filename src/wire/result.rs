@@ -207,8 +207,13 @@ impl UnitResult {
         }
     }
 
+    pub fn has_changes(&self) -> bool {
+        self.plan.as_ref().is_some_and(Plan::has_changes)
+    }
+
     pub fn exclude(&mut self) {
-        (self.status, self.is_excluded) = (Status::Skipped, true);
+        self.status = Status::Skipped;
+        self.is_excluded = true;
         self.notes
             .push(format!("Terragrunt's configuration excludes it from `{}`.", self.phase.name()));
     }

@@ -169,6 +169,11 @@ impl Rollout {
         Ok(rollout)
     }
 
+    /// The serial of the first job's write.
+    pub fn serial(&self) -> u64 {
+        self.ledger.as_ref().map_or(0, |ledger| ledger.serial)
+    }
+
     pub fn stage_of(&self, step: &Step) -> &RolloutStage {
         &self.stages[step.stage]
     }

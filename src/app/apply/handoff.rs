@@ -22,6 +22,12 @@ pub fn going(rollout: &Rollout, progress: &Progress) -> BTreeSet<UnitId> {
     steps.map(|step| step.unit.clone()).collect()
 }
 
+/// Those of [`going`] that no lock or newer commit keeps from this run.
+pub fn unbarred(rollout: &Rollout, progress: &Progress) -> BTreeSet<UnitId> {
+    let may_go = |step: &&Step| step.bar.is_none() && progress.stage_wait(step).is_none();
+    rollout.steps_to_run().filter(may_go).map(|step| step.unit.clone()).collect()
+}
+
 /// Writes the matrices of the units `going`, and stores the rollout for their jobs.
 pub fn publish(
     cx: Context,

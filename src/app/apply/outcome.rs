@@ -16,11 +16,11 @@ use crate::app::ledger::{Book, Event};
 use crate::app::ports::ForgeErrorKind;
 use crate::app::report::{self, Style};
 use crate::model::{UnitId, hex};
-use crate::schedule;
+use crate::rollout;
 use crate::text::counted;
 use crate::wire::ledger::{Cover, Ledger};
 use crate::wire::result::{Status, UnitResult};
-use crate::wire::rollout::{Step, stage_index};
+use crate::wire::rollout::Step;
 
 /// One stage's piece of one comment.
 struct Piece {
@@ -82,7 +82,7 @@ pub fn tell(
             ForgeErrorKind::of(&error),
             Some(ForgeErrorKind::NotFound | ForgeErrorKind::Rejected)
         ) {
-            cx.ci.message(&format!("warning: {error:#}"));
+            cx.ci.warn(format!("{error:#}"));
             told.extend(new);
         } else {
             failure = Some(error.context("the next run posts what this one could not"));
@@ -112,10 +112,10 @@ fn untold_steps(prepared: &Prepared, ledger: &Ledger) -> Vec<Step> {
         return Vec::new();
     }
     let head = &prepared.detection.head;
-    let stages = schedule::stage_of_each(&head.discovery, &head.config);
-    let step = |(id, pulls): (&UnitId, _)| {
-        let stage = head.discovery.position(id.as_str()).and_then(|position| stages[position]);
-        Step { pulls, ..Step::new(id.clone(), stage_index(stage)) }
+    let stages = rollout::stage_indexes(&head.discovery, &head.config);
+    let step = |(id, pulls): (&UnitId, _)| Step {
+        pulls,
+        ..Step::new(id.clone(), stages.get(id).copied().unwrap_or_default())
     };
     pulls.into_iter().map(step).collect()
 }
@@ -152,12 +152,11 @@ fn is_shown(ledger: Option<&Ledger>, piece: &Piece) -> bool {
 fn note_told(book: &Book, told: &[Piece]) -> Result<()> {
     let pulls: BTreeSet<_> = told.iter().map(|piece| piece.pull).collect();
     let title = format!("Tell {} the outcome", counted(pulls.len(), "pull request"));
-    let written = book.update(|stored| {
-        let Some(mut ledger) = stored.ledger.clone() else { return Ok(None) };
+    let written = book.amend(|ledger| {
         for piece in told {
             ledger.note_told(piece.pull, &piece.stage, &piece.digest, &piece.units);
         }
-        Ok(Some((ledger, Event { title: title.clone(), ..Event::default() })))
+        Some(Event::titled(title.clone()))
     });
     written.map(drop)
 }

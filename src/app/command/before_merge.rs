@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result};
 
 use super::errand::{Answer, Errand, Jobs, Refusal, refuse};
 use super::gate;
-use crate::app::ledger::{self, Event, MAX_SWAPS};
+use crate::app::ledger::Event;
 use crate::app::locks;
 use crate::app::unmerged::{self, Proposal};
 use crate::diagnostic::some_of;
@@ -42,8 +42,7 @@ fn begin(errand: &Errand, reach: &Reach) -> Result<Answer> {
     ensure_none(gate::of_pull(errand))?;
     let run = cx.run.id.context("this run has no id")?;
     let of_forge = [gate::of_approvals(errand)?, gate::of_checks(errand)?].concat();
-    for _ in 0..MAX_SWAPS {
-        let stored = book.read()?;
+    book.until_written(|stored| {
         let mut ledger = errand.settled(&stored)?;
         let had = stored.ledger.iter().flat_map(|read| read.unmerged.keys());
         let has_freed = had.into_iter().any(|pull| !ledger.unmerged.contains_key(pull));
@@ -62,7 +61,7 @@ fn begin(errand: &Errand, reach: &Reach) -> Result<Answer> {
         if units.is_empty() && proposal.rollout.steps.iter().any(|step| !step.is_kept()) {
             let left = proposal.rollout.steps.iter().filter(|step| !step.is_kept());
             let next = stages_of(&proposal.rollout, &left.map(|it| it.unit.clone()).collect());
-            return Ok(Answer::text(answer::nothing_in_reach(&next[0])));
+            return Ok(Some(Answer::text(answer::nothing_in_reach(&next[0]))));
         }
         let missing = [
             stages.iter().filter_map(|stage| errand.not_admitted(stage)).collect(),
@@ -91,11 +90,11 @@ fn begin(errand: &Errand, reach: &Reach) -> Result<Answer> {
                 let units = wanted.iter().chain(conflicts.keys()).cloned().collect();
                 let waiter = Waiter { login: comment.login.clone(), units };
                 ledger.waiters.insert(*number, waiter);
-                Event { title: format!("Let pull request #{number} wait"), ..Event::default() }
+                Event::titled(format!("Let pull request #{number} wait"))
             }
         };
         if !book.swap(&stored, &mut ledger, event)? {
-            continue;
+            return Ok(None);
         }
         if has_freed {
             errand.let_the_branch_go_on();
@@ -115,9 +114,8 @@ fn begin(errand: &Errand, reach: &Reach) -> Result<Answer> {
                 cx.run.url.as_deref(),
             ),
         };
-        return Ok(Answer { text, jobs: Some(Jobs { commit: pull.head.clone(), stages }) });
-    }
-    Err(ledger::contended())
+        Ok(Some(Answer { text, jobs: Some(Jobs { commit: pull.head.clone(), stages }) }))
+    })
 }
 
 fn ensure_none(missing: Vec<String>) -> Result<()> {

@@ -12,7 +12,7 @@ pub fn run(cx: Context, pull: &PullTrigger, named_branch: Option<&str>) -> Resul
     let number = pull.number.context("the event names no pull request")?;
     let (repo, branch) = (cx.repo()?, status::branch_name(cx, named_branch)?);
     let config = Files::read(repo, Some(&repo.branch_tip(&branch)?))?.config()?;
-    let ledger = Book::new(cx, &config, named_branch)?.read()?.ledger.unwrap_or_default();
+    let ledger = Book::new(cx, &config, named_branch)?.ledger()?;
     if ledger.locked_by(number).next().is_none() {
         cx.ci.message("The pull request holds no lock.");
         return Ok(true);

@@ -95,7 +95,7 @@ impl Errand<'_> {
     /// Starts the apply workflow, for units that a lock has kept from it.
     pub fn let_the_branch_go_on(&self) {
         if let Err(error) = self.cx.forge.dispatch_apply(self.timeline.branch) {
-            self.cx.ci.message(&format!("warning: the apply workflow is not started: {error}"));
+            self.cx.ci.warn(format!("the apply workflow is not started: {error}"));
         }
     }
 }

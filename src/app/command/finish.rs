@@ -7,23 +7,17 @@ use crate::app::ledger::Event;
 use crate::app::ports::PullState;
 use crate::app::{locks, status, unmerged};
 use crate::report::answer;
-use crate::schedule;
+use crate::rollout;
 use crate::wire::ledger::Ledger;
 use crate::wire::locks::Unmerged;
-use crate::wire::rollout::stage_index;
 
 pub fn run(errand: &Errand) -> Result<Answer> {
     let Errand { cx, number, book, .. } = errand;
     let mut freed = None;
-    let written = book.update(|stored| {
-        let Some(mut ledger) = stored.ledger.clone() else { return Ok(None) };
-        let running = ledger.unmerged.get(number).and_then(|record| record.running.as_ref());
-        if running.is_none_or(|running| Some(running.run) != cx.run.id) {
-            return Ok(None);
-        }
+    let written = book.amend(|ledger| {
+        ledger.unmerged.get(number)?.running.as_ref().filter(|it| Some(it.run) == cx.run.id)?;
         freed = Some(ledger.end_run(*number));
-        let title = format!("End the run of pull request #{number}");
-        Ok(Some((ledger, Event { title, ..Event::default() })))
+        Some(Event::titled(format!("End the run of pull request #{number}")))
     })?;
     let ledger = written.unwrap_or_default();
     locks::tell_of_locks(*cx, book, &errand.default.config, &ledger);
@@ -46,16 +40,15 @@ fn standing(errand: &Errand, ledger: &Ledger, record: &Unmerged) -> Result<Answe
     let cx = errand.cx;
     let head =
         unmerged::read_head(cx, &cx.repo()?.resolve(&record.commit)?, &errand.default.config)?;
-    let (stages, stage_of) =
-        (errand.stages(None)?, schedule::stage_of_each(&head.discovery, &head.config));
+    let stages = errand.stages(None)?;
+    let stage_of = rollout::stage_indexes(&head.discovery, &head.config);
     let left: Vec<_> = record.left().collect();
-    let positions = left.iter().filter_map(|id| head.discovery.position(id.as_str()));
-    let next = positions.map(|position| stage_index(stage_of[position])).min();
+    let next = left.iter().filter_map(|id| stage_of.get(id)).min();
     let progress = answer::BeforeMerge {
         commit: &record.commit,
         is_head: record.commit == errand.pull.head,
         left,
-        next_stage: next.map(|index| stages[index].name.as_str()),
+        next_stage: next.map(|index| stages[*index].name.as_str()),
         held: ledger.held_plans(Some(errand.number)).into_keys().collect(),
         locked: ledger.locked_by(errand.number).collect(),
     };

@@ -42,7 +42,7 @@ pub fn run(cx: Context, request: &CommandRequest) -> Result<bool> {
         cx.ci.message("The comment is no command on a pull request.");
         return Ok(true);
     };
-    let warn = |error: anyhow::Error| cx.ci.message(&format!("warning: {error:#}"));
+    let warn = |error: anyhow::Error| cx.ci.warn(format!("{error:#}"));
     let react =
         |reaction| cx.forge.react(comment.id, reaction).unwrap_or_else(|it| warn(it.into()));
     if !request.finish {
@@ -155,7 +155,7 @@ fn plan_again(Errand { cx, pull, .. }: &Errand) -> Result<Answer> {
 
 /// A digest tells by itself whether its plan is of the pull request's head or of the branch.
 fn approve(errand: &Errand, digests: &[String]) -> Result<Answer> {
-    let ledger = errand.book.read()?.ledger.unwrap_or_default();
+    let ledger = errand.book.ledger()?;
     let (own, on_branch) = (ledger.held_plans(Some(errand.number)), ledger.held_plans(None));
     if errand.pull.state == PullState::Open && digests.iter().all(|it| own.contains_key(it)) {
         let units: Vec<_> = digests.iter().flat_map(|digest| own[digest].clone()).collect();

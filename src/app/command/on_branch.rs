@@ -82,7 +82,7 @@ pub fn unlock(errand: &Errand) -> Result<Answer> {
             locks::free_pull(*cx, &mut ledger, *number)?;
         }
         let title = format!("Unlock the units of pull request #{number}");
-        Ok(Some((ledger, Event { title, ..Event::default() })))
+        Ok(Some((ledger, Event::titled(title))))
     })?;
     let ledger = written.unwrap_or_default();
     locks::tell_of_locks(*cx, book, &errand.default.config, &ledger);

@@ -118,6 +118,11 @@ pub fn resolve_aliases<'a>(cx: Context, names: impl IntoIterator<Item = &'a mut 
 }
 
 impl Detection {
+    /// One that selects no unit of `head`.
+    pub fn of_nothing(head: Snapshot) -> Self {
+        Self { base: None, head, selection: Selection::default() }
+    }
+
     /// Orders the selection and shows the diagnostics, which the schedule then holds all of. Fails
     /// if one of them is an error.
     pub fn schedule(&self, purpose: Purpose, ci: &dyn Ci) -> Result<Schedule> {

@@ -15,11 +15,7 @@ use crate::wire::ledger::Ledger;
 use crate::wire::result::UnitResult;
 
 /// How often a write is tried while other runs keep getting in first.
-pub const MAX_SWAPS: usize = 40;
-
-pub fn contended() -> anyhow::Error {
-    fault("other runs kept writing the ledger before this one could", "run this job again")
-}
+const MAX_SWAPS: usize = 40;
 
 pub struct Book<'a> {
     cx: Context<'a>,
@@ -35,6 +31,12 @@ pub struct Event<'a> {
     pub approvals: &'a [String],
     /// The reviews to keep, by pull request.
     pub reviews: BTreeMap<u64, Vec<&'a UnitResult>>,
+}
+
+impl Event<'_> {
+    pub fn titled(title: String) -> Self {
+        Self { title, ..Self::default() }
+    }
 }
 
 impl<'a> Book<'a> {
@@ -59,6 +61,11 @@ impl<'a> Book<'a> {
 
     pub fn read(&self) -> Result<Stored> {
         self.cx.store.read(&self.place)
+    }
+
+    /// The ledger as it is stored; an empty one if there is none.
+    pub fn ledger(&self) -> Result<Ledger> {
+        Ok(self.read()?.ledger.unwrap_or_default())
     }
 
     /// Writes `ledger` as the successor of `read`, with the next serial. `false` when another run
@@ -96,19 +103,39 @@ impl<'a> Book<'a> {
         self.cx.store.swap(&self.place, read, &write)
     }
 
-    /// Reads, edits and writes, again and again until no other run gets in between. `edit` gives
-    /// the new ledger, or `None` to leave it. Returns the ledger as it is then.
+    /// Gives `attempt` a fresh reading, again for as long as its [`Self::swap`] loses to another
+    /// run and it returns `None`.
+    pub fn until_written<T>(
+        &self,
+        mut attempt: impl FnMut(Stored) -> Result<Option<T>>,
+    ) -> Result<T> {
+        for _ in 0..MAX_SWAPS {
+            if let Some(done) = attempt(self.read()?)? {
+                return Ok(done);
+            }
+        }
+        Err(fault("other runs kept writing the ledger before this one could", "run this job again"))
+    }
+
+    /// Writes the ledger that `edit` gives, or nothing for `None`. Returns the ledger as it is then.
     pub fn update<'e>(
         &self,
         mut edit: impl FnMut(&Stored) -> Result<Option<(Ledger, Event<'e>)>>,
     ) -> Result<Option<Ledger>> {
-        for _ in 0..MAX_SWAPS {
-            let read = self.read()?;
-            let Some((mut ledger, event)) = edit(&read)? else { return Ok(read.ledger) };
-            if self.swap(&read, &mut ledger, event)? {
-                return Ok(Some(ledger));
-            }
-        }
-        Err(contended())
+        self.until_written(|read| {
+            let Some((mut ledger, event)) = edit(&read)? else { return Ok(Some(read.ledger)) };
+            Ok(self.swap(&read, &mut ledger, event)?.then_some(Some(ledger)))
+        })
+    }
+
+    /// As [`Self::update`], for an edit that has nothing to do where there is no ledger.
+    pub fn amend<'e>(
+        &self,
+        mut edit: impl FnMut(&mut Ledger) -> Option<Event<'e>>,
+    ) -> Result<Option<Ledger>> {
+        self.update(|stored| {
+            let Some(mut ledger) = stored.ledger.clone() else { return Ok(None) };
+            Ok(edit(&mut ledger).map(|event| (ledger, event)))
+        })
     }
 }

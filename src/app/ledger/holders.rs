@@ -22,7 +22,7 @@ pub fn settle_holders(cx: Context, ledger: &mut Ledger, timeline: &Timeline) -> 
             Ok(Some(pull)) => pull,
             Ok(None) => continue,
             Err(error) => {
-                cx.ci.message(&format!("warning: pull request #{number} keeps its locks: {error}"));
+                cx.ci.warn(format!("pull request #{number} keeps its locks: {error}"));
                 continue;
             }
         };

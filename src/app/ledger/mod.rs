@@ -10,7 +10,7 @@ mod start;
 mod survey;
 mod timeline;
 
-pub use book::{Book, Event, MAX_SWAPS, contended};
+pub use book::{Book, Event};
 pub use holders::settle_holders;
 pub use place::{book_of_run, ref_before_push};
 pub use reviews::{Reviews, review_of};

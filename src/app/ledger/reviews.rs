@@ -89,7 +89,7 @@ impl<'a> Reviews<'a> {
         if !self.has_failed
             && let Err(error) = question(self)
         {
-            self.cx.ci.message(&format!("warning: {error:#}"));
+            self.cx.ci.warn(format!("{error:#}"));
             self.has_failed = true;
         }
     }

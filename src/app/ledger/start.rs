@@ -11,9 +11,9 @@ use crate::app::detect::Snapshot;
 use crate::app::ports::{Stored, Trigger};
 use crate::fault::fault;
 use crate::model::UnitId;
+use crate::rollout;
 use crate::text::short;
 use crate::wire::ledger::Ledger;
-use crate::{rollout, schedule};
 
 /// With no record at all, `base` is taken as applied, or else what came before this push or commit.
 pub fn starting_point(cx: Context, book: &Book, head: &str, base: Option<&str>) -> Result<Ledger> {
@@ -94,9 +94,8 @@ fn from_stage_records(
 
 fn stage_of_units(snapshot: &Snapshot) -> BTreeMap<UnitId, String> {
     let stages = rollout::stages(&snapshot.config, None);
-    let positions = schedule::stage_of_each(&snapshot.discovery, &snapshot.config).into_iter();
-    let names = positions.map(|it| stages[crate::wire::rollout::stage_index(it)].name.clone());
-    snapshot.discovery.units.iter().map(|unit| unit.id.clone()).zip(names).collect()
+    let indexes = rollout::stage_indexes(&snapshot.discovery, &snapshot.config).into_iter();
+    indexes.map(|(id, index)| (id.clone(), stages[index].name.clone())).collect()
 }
 
 pub fn overtaken(head: &str, stage: &str, commit: &str) -> anyhow::Error {

@@ -44,7 +44,7 @@ pub fn check_after_plan(cx: Context, origin: &Origin, is_quiet: bool) -> Result<
     };
     let repo = cx.repo()?;
     let config = Files::read(repo, Some(&repo.resolve(base)?))?.config()?;
-    let ledger = Book::new(cx, &config, None)?.read()?.ledger.unwrap_or_default();
+    let ledger = Book::new(cx, &config, None)?.ledger()?;
     let record = ledger.unmerged.get(&number).cloned().unwrap_or_default();
     // What it has applied earlier shows in no plan, and may be taken back.
     let is_untouched =

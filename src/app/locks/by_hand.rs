@@ -51,8 +51,7 @@ pub fn lock(cx: Context, branch: Option<&str>, units: &[UnitId], holder: &Holder
     let started =
         wanted.keys().filter(|id| ledger.units.get(*id).is_some_and(|it| it.is_started()));
     for id in started {
-        cx.ci
-            .message(&format!("warning: an apply of {id} has started, and a lock stops no engine"));
+        cx.ci.warn(format!("an apply of {id} has started, and a lock stops no engine"));
     }
     cx.ci.print(&format!("Locked {}.\n", some_of(wanted.keys())))
 }
@@ -67,7 +66,7 @@ pub fn unlock(cx: Context, branch: Option<&str>, what: &Unlock) -> Result<()> {
             Unlock::Pull(number) => free_pull(cx, &mut ledger, *number)?,
         };
         let title = format!("Unlock {}", some_of(&freed));
-        Ok(Some((ledger, Event { title, ..Event::default() })))
+        Ok(Some((ledger, Event::titled(title))))
     })?;
     let ledger = written.unwrap_or_default();
     cx.ci.print(&format!("Unlocked {}.\n", some_of(&freed)))?;

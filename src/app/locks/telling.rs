@@ -16,9 +16,7 @@ use crate::wire::locks::{Release, Waiter};
 /// One that cannot be told stays in the ledger for the next run, so a failure is only a warning.
 pub fn tell_of_locks(cx: Context, book: &Book, config: &Config, ledger: &Ledger) {
     let warn = |error: anyhow::Error| {
-        cx.ci.message(&format!(
-            "warning: the next run tells a pull request of its locks: {error:#}"
-        ));
+        cx.ci.warn(format!("the next run tells a pull request of its locks: {error:#}"));
     };
     let post = |pull, text: Result<Option<String>>| {
         let style = || Style::configured(cx, config.report.clone());
@@ -37,13 +35,11 @@ pub fn tell_of_locks(cx: Context, book: &Book, config: &Config, ledger: &Ledger)
     if released.is_empty() && woken.is_empty() {
         return;
     }
-    let written = book.update(|stored| {
-        let Some(mut ledger) = stored.ledger.clone() else { return Ok(None) };
+    let written = book.amend(|ledger| {
         ledger.released.retain(|pull, release| released.get(pull) != Some(release));
         ledger.waiters.retain(|pull, waiter| !woken.contains(&(*pull, waiter)));
         let pulls = counted(released.len() + woken.len(), "pull request");
-        let title = format!("Tell {pulls} that locks are free");
-        Ok(Some((ledger, Event { title, ..Event::default() })))
+        Some(Event::titled(format!("Tell {pulls} that locks are free")))
     });
     written.map(drop).unwrap_or_else(warn);
 }
@@ -66,7 +62,7 @@ fn wake(cx: Context, number: u64, waiter: &Waiter) -> Result<Option<String>> {
     let run = cx.forge.plan_run(&pull.head, pull.head_repository)?;
     let is_planned = run.is_some_and(|run| {
         let started = cx.forge.run_again(run.id);
-        started.inspect_err(|error| cx.ci.message(&format!("warning: {error}"))).is_ok()
+        started.inspect_err(|error| cx.ci.warn(format!("{error}"))).is_ok()
     });
     Ok(Some(answer::freed(waiter, is_planned)))
 }

@@ -92,8 +92,7 @@ impl Unapplied {
                 ));
             }
         }
-        let has_changes = result.plan.as_ref().is_some_and(|plan| plan.has_changes());
-        if !has_changes && !matches!(result.status, Status::Failed { .. }) {
+        if !result.has_changes() && !matches!(result.status, Status::Failed { .. }) {
             return;
         }
         let in_brackets = |pulls: &Vec<u64>| match some_of(pulls.iter().map(|it| format!("#{it}")))

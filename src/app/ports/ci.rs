@@ -15,6 +15,10 @@ pub trait Ci: Sync {
     /// Writes a line for a person to the log.
     fn message(&self, text: &str);
 
+    fn warn(&self, text: String) {
+        self.message(&format!("warning: {text}"));
+    }
+
     /// As [`Ci::message`], and shown on the run's page.
     fn notice(&self, text: &str);
 

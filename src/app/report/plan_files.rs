@@ -79,8 +79,7 @@ fn detect_or_snapshot(cx: Context, request: &ReportRequest) -> Result<Detection>
         if request.expect {
             return Err(error);
         }
-        let everything = detect::everything(cx.repo()?, None)?;
-        Ok(Detection { selection: Default::default(), ..everything })
+        Ok(Detection::of_nothing(Snapshot::read(cx.repo()?, None)?))
     })
 }
 
@@ -95,10 +94,7 @@ fn find<'a>(
     if found.is_none() {
         let ids = detection.head.discovery.units.iter().map(|unit| unit.id.as_str());
         let hint = nearest(id.as_str(), ids).map(|near| format!("; did you mean {near}?"));
-        cx.ci.message(&format!(
-            "warning: {id} is not a unit of this repository{}",
-            hint.unwrap_or_default()
-        ));
+        cx.ci.warn(format!("{id} is not a unit of this repository{}", hint.unwrap_or_default()));
     }
     found
 }

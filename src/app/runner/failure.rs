@@ -7,6 +7,7 @@ use regex::Regex;
 use crate::app::ports::{LOG_CUT, LastWrite};
 use crate::model::UnitId;
 use crate::plan::Masked;
+use crate::rollout::quoted;
 use crate::wire::result::Status;
 
 /// The longest message that a result keeps.
@@ -172,10 +173,6 @@ pub fn state_lock(errors: &str, unit: &UnitId) -> Option<String> {
 
 fn exec_command(unit: &UnitId) -> String {
     format!("tfripple exec {} --", quoted(unit.as_str()))
-}
-
-fn quoted(word: &str) -> String {
-    shlex::try_quote(word).unwrap_or_default().into_owned()
 }
 
 /// The part of what a failed program printed that gives the cause.

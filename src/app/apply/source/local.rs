@@ -171,8 +171,7 @@ fn note_changed_code(rollout: &mut Rollout, head: &Snapshot) {
 pub fn spend_reviews(cx: Context, rollout: &Rollout, progress: &Progress) -> Result<()> {
     for step in &rollout.steps {
         let result = progress.result(&step.unit).filter(|result| result.status == Status::Applied);
-        let has_changed =
-            result.and_then(|it| it.plan.as_ref()).is_some_and(|plan| plan.has_changes());
+        let has_changed = result.is_some_and(UnitResult::has_changes);
         for review in step.reviews.iter().filter(|review| has_changed && !review.spent) {
             cx.results.write(&UnitResult { spent: true, ..review.clone() })?;
         }

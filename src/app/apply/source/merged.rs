@@ -9,9 +9,10 @@ use crate::app::apply::handoff;
 use crate::app::apply::request::{ApplyRequest, Job, Prepared, check_units, earlier_results};
 use crate::app::context::Context;
 use crate::app::detect::{self, Detection, Snapshot};
-use crate::app::ledger::{self, Book, Event, MAX_SWAPS, Reviews, Survey, Timeline};
+use crate::app::ledger::{self, Book, Event, Reviews, Survey, Timeline};
 use crate::app::ports::{StoreKind, Stored};
 use crate::fault::fault;
+use crate::ledger::Newer;
 use crate::model::{Reason, UnitId};
 use crate::rollout::{Invocation, Outstanding, Progress};
 use crate::schedule::Purpose;
@@ -56,7 +57,7 @@ pub fn prepare(cx: Context, request: &ApplyRequest, branch: &str, job: Job) -> R
             step.unfinished |= !rollout.refresh_only;
         }
         let invocation = invocation(&head);
-        let detection = Detection { base: None, head, selection: Selection::default() };
+        let detection = Detection::of_nothing(head);
         return Ok(Prepared { rollout, detection, units_narrow: true, invocation, behind: None });
     }
     book.place.former_ref_name = ledger::ref_before_push(cx);
@@ -108,7 +109,7 @@ impl Opening<'_> {
         let Some(floor) = start.floor.as_deref().map(short) else { return Ok(()) };
         self.book.update(|read| {
             let title = format!("Take {floor} as applied");
-            Ok(read.is_empty().then(|| (start.clone(), Event { title, ..Event::default() })))
+            Ok(read.is_empty().then(|| (start.clone(), Event::titled(title))))
         })?;
         self.cx
             .ci
@@ -119,10 +120,9 @@ impl Opening<'_> {
     fn open(&self) -> Result<(Rollout, Detection)> {
         let cx = self.cx;
         let head = Snapshot::read(cx.repo()?, Some(&self.timeline.head))?;
-        let mut detection = Detection { base: None, head, selection: Selection::default() };
+        let mut detection = Detection::of_nothing(head);
         let mut reviews = None;
-        for _ in 0..MAX_SWAPS {
-            let stored = self.book.read()?;
+        let rollout = self.book.until_written(|stored| {
             let keeps = stored.kind == StoreKind::Ref && detection.head.config.ledger.keep_reviews;
             let reviews = reviews.get_or_insert_with(|| Reviews::new(cx, self.branch, keeps));
             let (mut rollout, mut ledger, newer) =
@@ -131,38 +131,44 @@ impl Opening<'_> {
             rollout.is_opened = self.writes_first(&stored);
             ledger.may_lack_opens = stored.kind == StoreKind::Deployments && !rollout.is_opened;
             if rollout.is_opened {
-                let earlier = earlier_results(cx, &rollout)?;
-                let progress = Progress::new(&rollout, &detection.head.discovery, earlier);
-                let mut going = handoff::going(&rollout, &progress);
-                let barred = rollout.steps.iter().filter(|step| step.bar.is_some());
-                for step in barred {
-                    going.remove(&step.unit);
-                }
-                going.retain(|id| {
-                    self.part().is_none_or(|part| part.is_empty() || part.contains(id))
-                });
-                let (head, serial) = (&self.timeline.head, ledger.serial + 1);
-                for id in &going {
-                    ledger.open(id, &rollout, serial, &newer);
-                }
-                if rollout.steps_to_run().next().is_none() && !rollout.refresh_only {
-                    ledger.move_stages(&rollout, &progress, head, &newer);
-                }
+                let opened = self.open_units(&mut ledger, &rollout, &detection.head, &newer)?;
                 let has = stored.ledger.as_ref().map(Ledger::kept_pulls).unwrap_or_default();
+                let head = short(&self.timeline.head);
                 let event = Event {
-                    title: format!("Open {} at {}", counted(going.len(), "unit"), short(head)),
-                    units: going.iter().map(|id| (id, "opened")).collect(),
+                    title: format!("Open {} at {head}", counted(opened.len(), "unit")),
+                    units: opened.iter().map(|id| (id, "opened")).collect(),
                     approvals: &self.request.approvals,
                     reviews: reviews.to_keep(&has),
                 };
                 if !self.book.swap(&stored, &mut ledger, event)? {
-                    continue;
+                    return Ok(None);
                 }
             }
             rollout.ledger = (!self.keeps_nothing(&stored)).then_some(ledger);
-            return Ok((rollout, detection));
+            Ok(Some(rollout))
+        })?;
+        Ok((rollout, detection))
+    }
+
+    /// Marks in `ledger` the units that this run sets out to apply, and returns them.
+    fn open_units(
+        &self,
+        ledger: &mut Ledger,
+        rollout: &Rollout,
+        head: &Snapshot,
+        newer: &Newer,
+    ) -> Result<BTreeSet<UnitId>> {
+        let progress = Progress::new(rollout, &head.discovery, earlier_results(self.cx, rollout)?);
+        let mut going = handoff::unbarred(rollout, &progress);
+        going.retain(|id| self.part().is_none_or(|part| part.is_empty() || part.contains(id)));
+        let serial = ledger.serial + 1;
+        for id in &going {
+            ledger.open(id, rollout, serial, newer);
         }
-        Err(ledger::contended())
+        if rollout.steps_to_run().next().is_none() && !rollout.refresh_only {
+            ledger.move_stages(rollout, &progress, &self.timeline.head, newer);
+        }
+        Ok(going)
     }
 
     /// The rollout, and the ledger with all that was learnt on the way.
@@ -171,7 +177,7 @@ impl Opening<'_> {
         stored: &Stored,
         detection: &mut Detection,
         reviews: &mut Reviews,
-    ) -> Result<(Rollout, Ledger, crate::ledger::Newer)> {
+    ) -> Result<(Rollout, Ledger, Newer)> {
         let Self { cx, request, book, timeline, .. } = self;
         let head = &detection.head;
         let mut stages = request.stages(&head.config)?;

@@ -9,8 +9,8 @@ use crate::app::ledger::{self, Book, Event, Timeline};
 use crate::app::ports::StoreKind;
 use crate::rollout::Progress;
 use crate::text::{counted, short};
-use crate::wire::ledger::{Arrival, Ledger};
-use crate::wire::result::Status;
+use crate::wire::ledger::{Arrival, Ledger, Merge};
+use crate::wire::result::{Status, UnitResult};
 use crate::wire::rollout::Step;
 
 /// Returns the ledger as it is afterwards; `None` where none is kept.
@@ -26,7 +26,7 @@ pub fn close(
     let branch = cx.run.branch.as_deref().unwrap_or_default();
     let timeline = Timeline::new(cx.repo()?, branch, head.clone());
     let base = request.change.base.as_deref().map(|base| cx.repo()?.resolve(base)).transpose()?;
-    let serial = rollout.ledger.as_ref().map_or(0, |ledger| ledger.serial);
+    let serial = rollout.serial();
     let written = book.update(|stored| {
         if rollout.refresh_only && stored.is_empty() {
             return Ok(None);
@@ -42,11 +42,8 @@ pub fn close(
         }
         let newer = timeline.newer_in(&ledger)?;
         if !rollout.is_opened {
-            let going = handoff::going(rollout, progress);
-            for step in
-                rollout.steps.iter().filter(|it| going.contains(&it.unit) && it.bar.is_none())
-            {
-                ledger.open(&step.unit, rollout, serial, &newer);
+            for id in handoff::unbarred(rollout, progress) {
+                ledger.open(&id, rollout, serial, &newer);
             }
         }
         let closed = ledger.close(rollout, progress, serial, &newer);
@@ -76,9 +73,8 @@ pub fn close(
 /// Takes over what the run's `first` job learnt from the forge, and could not write.
 fn adopt_lookups(ledger: &mut Ledger, first: &Ledger) {
     for merge in &mut ledger.merges {
-        let is_same = |other: &&crate::wire::ledger::Merge| {
-            other.commit == merge.commit && other.arrival != Arrival::Rewrite
-        };
+        let is_same =
+            |other: &&Merge| other.commit == merge.commit && other.arrival != Arrival::Rewrite;
         let Some(known) = first.merges.iter().find(is_same) else { continue };
         let is_settled =
             matches!(merge.arrival, Arrival::Rewrite | Arrival::Pull { kept: true, .. });
@@ -101,7 +97,7 @@ fn adopt_lookups(ledger: &mut Ledger, first: &Ledger) {
 
 pub(super) fn word_for(step: &Step, progress: &Progress) -> &'static str {
     let result = progress.result(&step.unit);
-    let has_changes = result.and_then(|it| it.plan.as_ref()).is_some_and(|plan| plan.has_changes());
+    let has_changes = result.is_some_and(UnitResult::has_changes);
     match result.map(|result| &result.status) {
         _ if step.is_kept() => "left alone",
         Some(Status::Applied) if !has_changes => "clean",

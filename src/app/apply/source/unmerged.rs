@@ -7,12 +7,12 @@ use crate::app::apply::handoff;
 use crate::app::apply::request::{ApplyRequest, Job, Prepared};
 use crate::app::context::Context;
 use crate::app::detect::{Detection, Files, Snapshot};
-use crate::app::ledger::{self, Book, Event, MAX_SWAPS};
+use crate::app::ledger::{Book, Event};
 use crate::app::ports::{Pull, PullState};
 use crate::app::unmerged::{self, Proposal};
 use crate::fault::fault;
 use crate::rollout::{Invocation, Progress};
-use crate::select::Selection;
+
 use crate::text::{counted, short};
 use crate::wire::ledger::Ledger;
 use crate::wire::locks::{Running, Unmerged};
@@ -45,7 +45,7 @@ pub fn prepare(cx: Context, request: &ApplyRequest, commit: &str, job: Job) -> R
         if job == Job::Applying {
             pinned.recheck(&mut rollout)?;
         }
-        (rollout, Detection { base: None, head: read_head()?, selection: Selection::default() })
+        (rollout, Detection::of_nothing(read_head()?))
     } else {
         pinned.open(read_head)?
     };
@@ -57,12 +57,9 @@ pub fn prepare(cx: Context, request: &ApplyRequest, commit: &str, job: Job) -> R
 pub fn close(cx: Context, book: &Book, prepared: &Prepared, progress: &Progress) -> Result<()> {
     let rollout = &prepared.rollout;
     let number = rollout.origin.pull_request.context("the rollout names no pull request")?;
-    let serial = rollout.ledger.as_ref().map_or(0, |ledger| ledger.serial);
-    let written = book.update(|stored| {
-        let Some(mut ledger) = stored.ledger.clone() else { return Ok(None) };
-        let record = ledger.unmerged.get_mut(&number);
-        let Some(record) = record.filter(|it| own_run(cx, it).is_some()) else { return Ok(None) };
-        record.close(rollout, progress, serial);
+    let written = book.amend(|ledger| {
+        let record = ledger.unmerged.get_mut(&number).filter(|it| own_run(cx, it).is_some())?;
+        record.close(rollout, progress);
         let event = Event {
             title: format!(
                 "Close the units of pull request #{number} at {}",
@@ -74,7 +71,7 @@ pub fn close(cx: Context, book: &Book, prepared: &Prepared, progress: &Progress)
         for result in rollout.steps_to_run().filter_map(|step| progress.result(&step.unit)) {
             ledger.note_secret_outputs(result);
         }
-        Ok(Some((ledger, event)))
+        Some(event)
     });
     written.map(drop)
 }
@@ -108,8 +105,7 @@ impl Pinned<'_> {
         }
         let (_, comment) = cx.run.pull_comment().context("this run has no comment")?;
         let review = unmerged::review_before(*cx, *number, &pull, comment)?;
-        for _ in 0..MAX_SWAPS {
-            let stored = book.read()?;
+        book.until_written(|stored| {
             let mut ledger = stored.ledger.clone().unwrap_or_default();
             let granted = self.claim_in(&ledger)?.1.units.clone();
             let head = read_head()?;
@@ -136,18 +132,18 @@ impl Pinned<'_> {
                 approvals: &request.approvals,
                 ..Event::default()
             };
-            if book.swap(&stored, &mut ledger, event)? {
-                rollout.is_opened = true;
-                rollout.ledger = Some(ledger);
-                return Ok((rollout, detection));
+            if !book.swap(&stored, &mut ledger, event)? {
+                return Ok(None);
             }
-        }
-        Err(ledger::contended())
+            rollout.is_opened = true;
+            rollout.ledger = Some(ledger);
+            Ok(Some((rollout, detection)))
+        })
     }
 
     /// Every job that starts an engine checks the head and the locks for itself.
     fn recheck(&self, rollout: &mut Rollout) -> Result<()> {
-        let ledger = self.book.read()?.ledger.unwrap_or_default();
+        let ledger = self.book.ledger()?;
         let (record, _) = self.claim_in(&ledger)?;
         let serial = rollout.ledger.as_ref().map(|ledger| ledger.serial);
         let has_moved = self.has_moved(&self.cx.forge.pull(self.number)?);
