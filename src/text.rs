@@ -20,3 +20,8 @@ pub fn counted(count: usize, noun: &str) -> String {
 pub fn short(commit: &str) -> &str {
     commit.get(..7).unwrap_or(commit)
 }
+
+/// `text` with nothing that could steer a terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, "\u{FFFD}")
+}

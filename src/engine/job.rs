@@ -107,8 +107,7 @@ pub enum JobFile {
     EarlyVariables,
     /// The path to which the plan was copied, since the user's own `-out` names it.
     PlanCopy,
-    /// The file that was at that path before.
-    ReplacedByCopy,
+
     /// What Terragrunt said when it was asked about the configuration.
     Answer,
     /// A directory that is first on Terragrunt's `PATH`.
@@ -135,6 +134,11 @@ impl ShimJob {
     /// Where the outputs read from the dependency in `dir` are recorded.
     pub fn dependency_file(&self, dir: &Path) -> PathBuf {
         self.path(JobFile::Dependencies).join(hex_digest(dir.as_os_str().as_encoded_bytes()))
+    }
+
+    /// Where the file is kept that was at `path` before a plan was copied there.
+    pub fn replaced_file(&self, path: &Path) -> PathBuf {
+        self.session.join(format!("replaced-{}", hex_digest(path.as_os_str().as_encoded_bytes())))
     }
 
     /// Where a unit's outputs are kept for the run's later readers.

@@ -5,6 +5,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use super::Repo;
 use super::commit::Blobs;
 use super::objects::{FETCH_REMEDY, damaged};
+use super::program::{finish, succeeded};
 use crate::app::ports::Repository;
 use crate::fault::fault;
 use crate::model::RepoPath;
@@ -139,6 +140,16 @@ impl Repository for Repo {
         let complete = || self.cuts(&range).map(|cuts| cuts.is_empty().then_some(()));
         self.deepen_until(&[head], complete)?.context("the remote lacks part of the history")?;
         self.objects.git.ask_lines(&args)
+    }
+
+    fn is_clean_merge(&self, commit: &str, one: &str, other: &str) -> bool {
+        let git = &self.objects.git;
+        // With the login, since a partial clone fetches the files that it merges.
+        let merge = ["merge-tree", "--write-tree", one, other];
+        let merged = git.with_login(&[], |command| finish(command.args(merge), b""));
+        let merged = merged.and_then(|output| succeeded("merge-tree", output));
+        let tree = git.ask(&["rev-parse", &format!("{commit}^{{tree}}")]);
+        matches!((merged, tree), (Ok(merged), Ok(Some(tree))) if merged == tree)
     }
 
     fn tree(&self, commit: &str) -> Result<Tree> {

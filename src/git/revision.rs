@@ -3,6 +3,7 @@
 use anyhow::{Context, bail};
 
 use super::Repo;
+use super::program::finish;
 
 impl Repo {
     pub(super) fn may_fetch(&self) -> bool {
@@ -18,8 +19,28 @@ impl Repo {
         if name.starts_with('+') || !git2::Reference::is_valid_name(&format!("refs/heads/{name}")) {
             bail!("no branch or tag can have that name");
         }
+        // To fetch a commit that a shallow clone has would cut its history off there.
+        if self.is_shallow()
+            && let Some(tip) = self.remote_tip(name)
+            && self.objects.has(self.objects.oid(&tip)?)
+        {
+            return Ok(tip);
+        }
         self.fetch_tip(name)?;
         self.ask_git("FETCH_HEAD")?.context("the remote sent no commit")
+    }
+
+    /// The commit of the remote's branch `name`; `None` also when the remote does not answer.
+    fn remote_tip(&self, name: &str) -> Option<String> {
+        let git = &self.objects.git;
+        let remote = git.remote.as_deref()?;
+        let reference = format!("refs/heads/{}", name.trim_start_matches("refs/heads/"));
+        let list = ["ls-remote", "--heads", "--", remote, &reference];
+        let listed = git.with_login(&[], |command| finish(command.args(list), b"")).ok()?;
+        let listed = String::from_utf8_lossy(&listed.stdout);
+        listed
+            .lines()
+            .find_map(|line| Some(line.strip_suffix(&format!("\t{reference}"))?.to_owned()))
     }
 
     pub(super) fn fetch_tip(&self, name: &str) -> anyhow::Result<()> {

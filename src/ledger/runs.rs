@@ -1,5 +1,7 @@
 //! What a run's first and last job write.
 
+use std::collections::BTreeSet;
+
 use super::entries::Newer;
 use crate::model::UnitId;
 use crate::plan::Mode;
@@ -36,6 +38,7 @@ impl Ledger {
     ) -> Vec<UnitId> {
         let Some(head) = &rollout.origin.commit else { return Vec::new() };
         let mut closed = Vec::new();
+        let mut frozen = BTreeSet::new();
         for step in rollout.steps.iter().filter(|step| step.in_this_run && step.bar.is_none()) {
             let result = progress.result(&step.unit);
             if let Some(result) = result {
@@ -44,10 +47,13 @@ impl Ledger {
             if step.removal.as_ref().is_some_and(|removal| removal.is_put_off) {
                 continue;
             }
-            // A change that was reviewed during a freeze is still owed after it.
-            let was_planned = step.reviews.last().is_none_or(|review| !review.is_excluded);
-            let is_done = |it: &UnitResult| it.status.is_done() && !(it.is_excluded && was_planned);
-            if !step.is_kept() && !result.is_some_and(is_done) {
+            if let Some(result) = result.filter(|result| waits_out_freeze(step, result, &frozen)) {
+                frozen.insert(&step.unit);
+                let excluded = UnitResult { is_excluded: true, ..result.clone() };
+                self.note_setback(rollout, step, Some(&excluded), serial);
+                continue;
+            }
+            if !step.is_kept() && !result.is_some_and(|result| result.status.is_done()) {
                 self.note_setback(rollout, step, result, serial);
                 continue;
             }
@@ -125,4 +131,17 @@ impl Ledger {
             }
         }
     }
+}
+
+/// Whether Terragrunt has excluded a unit that still owes a change afterwards. A reader of the
+/// `frozen` units that had nothing to do waits with them, so that its review is not spent.
+fn waits_out_freeze(step: &Step, result: &UnitResult, frozen: &BTreeSet<&UnitId>) -> bool {
+    if result.is_excluded {
+        let was_never_planned = !step.reviews.is_empty()
+            && step.missing_reviews.is_empty()
+            && step.reviews.iter().all(|review| review.is_excluded);
+        return !was_never_planned;
+    }
+    let reads_frozen = step.upstreams.iter().any(|id| frozen.contains(id));
+    reads_frozen && result.status.is_done() && !result.has_changes()
 }

@@ -174,6 +174,9 @@ pub struct ModuleStep {
     pub key: Option<String>,
 }
 
+/// Stands in [`Mocks::deep_paths`] for the keys of a mocked value that cannot be evaluated.
+pub const ANY_KEY: &str = "*";
+
 /// What a Terragrunt `dependency` says about `mock_outputs`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Mocks {

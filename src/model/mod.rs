@@ -14,7 +14,7 @@ mod variant;
 pub mod version;
 
 pub use edge::{
-    Edge, EdgeKind, EdgeSource, MatchRule, Mocks, ModuleStep, Reader, ReaderKind, Reads,
+    ANY_KEY, Edge, EdgeKind, EdgeSource, MatchRule, Mocks, ModuleStep, Reader, ReaderKind, Reads,
 };
 pub use hex::hex;
 pub use id::UnitId;

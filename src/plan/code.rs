@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::sides::Path;
 use crate::discover::is_code;
-use crate::hcl::syntax::{Block, Body, Expr, Step};
+use crate::hcl::syntax::{Block, Expr, Step};
 use crate::hcl::{self, JsonKind};
 use crate::model::RepoPath;
 use crate::tree::Tree;
@@ -38,7 +38,9 @@ impl CodeFacts {
         for path in tree.files_below(dir).filter(|it| it.dir() == *dir && is_code(it.file_name())) {
             let Ok(text) = tree.read_text(path) else { continue };
             self.add_file(&calls.join("."), path.file_name(), &text);
-            for call in parse(path.file_name(), &text, JsonKind::Code).blocks_of("module") {
+            for call in
+                hcl::parse_file(path.file_name(), &text, JsonKind::Code).body.blocks_of("module")
+            {
                 let source = call.body.attribute("source").and_then(|it| it.value.as_literal_str());
                 let callee = source.filter(|it| it.starts_with('.')).and_then(|it| dir.join(it));
                 if let Some(callee) = callee.filter(|it| it != dir && calls.len() < MAX_CALL_DEPTH)
@@ -56,7 +58,7 @@ impl CodeFacts {
         if !may_declare_secrets && !text.contains("ignore_changes") {
             return;
         }
-        let body = parse(name, text, JsonKind::Code);
+        let body = hcl::parse_file(name, text, JsonKind::Code).body;
         let module: String =
             calls.split_terminator('.').map(|it| format!("module.{it}.")).collect();
         for resource in body.blocks_of("resource") {
@@ -94,16 +96,12 @@ impl CodeFacts {
 
     /// Notes the values in a file of variables. Add the root module's files first.
     pub fn add_var_file(&mut self, name: &str, text: &str) {
-        for attribute in &parse(name, text, JsonKind::Values).attributes {
+        for attribute in &hcl::parse_file(name, text, JsonKind::Values).body.attributes {
             if self.secret_variables.contains(attribute.name.as_str()) {
                 literals(&attribute.value, &mut self.secrets);
             }
         }
     }
-}
-
-fn parse(name: &str, text: &str, kind: JsonKind) -> Body {
-    if name.ends_with(".json") { hcl::parse_json(text, kind).body } else { hcl::parse(text).body }
 }
 
 fn is_secret(variable: &Block) -> bool {

@@ -282,6 +282,9 @@ fn explain(bar: &Bar) -> String {
     match bar {
         Bar::Overtaken => "a newer commit has taken it over, and only that commit's run applies it",
         Bar::ReviewsNotFetched => "its reviews are not all fetched yet; the next run goes on",
+        Bar::TipUnread => {
+            "the branch's tip, which may have it again, cannot be read; the next run goes on"
+        }
         Bar::Locked(holder) => return format!("it is locked by {holder}"),
         Bar::NotClaimed => "this run does not hold it any more; comment `/tfripple apply` again",
         Bar::PullMoved => "the pull request has been closed or pushed to since the comment",

@@ -5,7 +5,7 @@ use anstyle::Style;
 use super::Schedule;
 use crate::model::{Reason, UnitId};
 use crate::select::Selection;
-use crate::text::counted;
+use crate::text::{counted, printable};
 
 /// The most reasons that one unit's line gives. `why` and the JSON have them all.
 const SHOWN_REASONS: usize = 3;
@@ -92,10 +92,6 @@ fn reasons(selection: &Selection, id: &UnitId) -> String {
         shown.push(format!("and {} more", all.len() - SHOWN_REASONS));
     }
     shown.join("; ")
-}
-
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{FFFD}")
 }
 
 fn cell(text: &str) -> String {

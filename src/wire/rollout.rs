@@ -153,6 +153,8 @@ pub enum Bar {
     /// A newer commit's run has applied the unit, or is to.
     Overtaken,
     ReviewsNotFetched,
+    /// The branch's tip may have the removed unit again.
+    TipUnread,
     Locked(Holder),
     /// The pull request has been closed or pushed to since its commit was pinned.
     PullMoved,

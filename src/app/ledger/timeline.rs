@@ -15,7 +15,7 @@ pub struct Timeline<'a> {
     repo: &'a dyn Repository,
     pub branch: &'a str,
     pub head: String,
-    tip: OnceCell<String>,
+    tip: OnceCell<Result<String, String>>,
 }
 
 impl<'a> Timeline<'a> {
@@ -25,11 +25,8 @@ impl<'a> Timeline<'a> {
 
     /// The branch's tip on the remote, which is asked only once and only if need be.
     pub fn tip(&self) -> Result<&str> {
-        if let Some(tip) = self.tip.get() {
-            return Ok(tip);
-        }
-        let tip = self.repo.branch_tip(self.branch)?;
-        Ok(self.tip.get_or_init(|| tip))
+        let ask = || self.repo.branch_tip(self.branch).map_err(|error| format!("{error:#}"));
+        self.tip.get_or_init(ask).as_deref().map_err(|cause| anyhow::anyhow!("{cause}"))
     }
 
     /// Fails if a force push has taken the run's commit off the branch.

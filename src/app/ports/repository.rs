@@ -30,6 +30,10 @@ pub trait Repository: Sync {
     /// The commits on the first-parent line of `head` that `since` does not hold, oldest first.
     fn first_parent_history(&self, since: &str, head: &str) -> Result<Vec<String>>;
 
+    /// Whether git's own merge of `one` and `other` gives the files of `commit`. `false` also when
+    /// git cannot tell.
+    fn is_clean_merge(&self, commit: &str, one: &str, other: &str) -> bool;
+
     fn tree(&self, commit: &str) -> Result<Tree>;
 
     /// The files on disk, and whether they differ from the commit `head`. A bare clone has none.

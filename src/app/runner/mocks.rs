@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
+
 use super::target::RunTarget;
 use crate::app::ports::Dependency;
-use crate::model::{Reader, ReaderKind, Reads, Unit, UnitId};
+use crate::model::{ANY_KEY, Reader, ReaderKind, Reads, Unit, UnitId};
 
 /// `previewed` are the upstreams whose planned outputs were given in the place of the real ones.
 pub fn used(target: &RunTarget, read: &[Dependency], previewed: &BTreeSet<UnitId>) -> Vec<String> {
@@ -61,27 +63,32 @@ fn is_mocked(
         mocks.merged_with_state
             && (names.iter().any(|name| !state.given.contains(*name))
                 || deep.any(|path| {
-                    path.first().is_some_and(|it| names.contains(&it)) && lacks(state, path)
+                    let outputs = state.real.iter().filter(|(name, _)| reader.reads.may_read(name));
+                    let mut mocked =
+                        outputs.filter(|(name, _)| path[0] == ANY_KEY || path[0] == **name);
+                    mocked.any(|(_, output)| lacks(&output.value, path))
                 }))
     };
     if let Some(states) = states {
         return states.iter().any(|state| state.given.is_empty() || is_filled_in(state));
     }
-    // Of the unnamed states, the upstream's is one that has only outputs which it declares.
+    // Of the unnamed states, the upstream's may be any that has only outputs which it declares.
     let declared = upstream.and_then(|upstream| upstream.outputs.as_ref());
     let may_be_its = |state: &&&Dependency| {
         declared.is_none_or(|declared| state.given.iter().all(|name| declared.contains_key(name)))
     };
-    let mut possible = unnamed.iter().filter(may_be_its).peekable();
+
     mocks.skip_outputs
         || unnamed.iter().any(|state| state.given.is_empty())
-        || (possible.peek().is_some() && possible.all(is_filled_in))
+        || unnamed.iter().filter(may_be_its).any(is_filled_in)
 }
 
-/// Whether a map within an output lacks the last key of `path`, or one on the way to it.
-fn lacks(state: &Dependency, path: &[String]) -> bool {
-    let Some(output) = path.first().and_then(|name| state.real.get(name)) else { return false };
-    let mut value = &output.value;
+/// Whether a map within an output lacks a key of `path`, which starts at the output's name.
+fn lacks(output: &Value, path: &[String]) -> bool {
+    if path == [ANY_KEY] {
+        return output.is_object();
+    }
+    let mut value = output;
     for key in &path[1..] {
         match value.as_object().map(|map| map.get(key)) {
             Some(Some(inner)) => value = inner,

@@ -140,7 +140,7 @@ impl<'a> Runner<'a> {
 impl Drop for Runner<'_> {
     fn drop(&mut self) {
         for failure in self.session.restore() {
-            self.narrator.ci.warn(format!("{failure}"));
+            self.narrator.ci.warn(failure);
         }
     }
 }

@@ -184,6 +184,11 @@ impl Repository for Job<'_> {
         self.history(|history| history.first_parent_history(since, head))
     }
 
+    /// The stand-in for the forge merges whole files only.
+    fn is_clean_merge(&self, _commit: &str, _one: &str, _other: &str) -> bool {
+        false
+    }
+
     fn tree(&self, commit: &str) -> Result<Tree> {
         self.history(|history| history.tree(commit))
     }

@@ -140,26 +140,42 @@ fn an_unknown_in_a_review_covers_no_edit_of_the_merge_commit() {
 }
 
 #[test]
-fn a_merge_commit_may_join_two_changes_of_one_file() {
-    let write = |text: &'static str| {
-        move |files: &mut Files| drop(files.insert("a/notes.tf".into(), text.into()))
-    };
-    for (joined, is_applied) in [("# 0\n# 1\n# 2\n", true), ("# 0\n# 1\n# 3\n", false)] {
-        let team = Team::new(StoreKind::Ref, "", &[("a", None)]);
-        team.apply(&team.land(write("# 1\n"))).succeeds();
-        let (number, _) = team.open(|files| {
-            hide("a", "reviewed")(files);
-            write("# 1\n# 2\n")(files);
-        });
-        team.apply(&team.land(write("# 0\n# 1\n"))).succeeds();
-        // The stand-in for the forge merges whole files only.
-        let head = team.world().server.pulls[&number].head.clone();
-        let (before, mut files) = (team.main(), Files::clone(&team.world().history.files(&head)));
-        write(joined)(&mut files);
-        let commit = team.world().history.commit(&[&before, &head], files);
-        team.world().server.brought_by.insert(commit.clone(), number);
+fn an_edit_of_an_upstream_in_the_merge_commit_is_unreviewed_in_its_reader() {
+    for team in teams("", &[("a", None), ("b", Some("a"))]) {
+        let run = merge_by_hand(&team, team.open(hide("b", "reviewed")).0, set("a", "v2"));
+        let held = team.apply(&run).fails();
 
-        assert_eq!(team.apply(&team.move_main(commit)).ok, is_applied, "{joined}");
+        let next = team.apply(&team.dispatch("default").approving(&held.log)).fails();
+
+        next.says("b held").says("has edits that its pull request lacked");
+    }
+}
+
+#[test]
+fn a_freeze_keeps_the_first_of_two_merges_and_the_review_of_a_reader() {
+    for team in teams("", &[("a", None), ("b", Some("a"))]) {
+        let first = team.land(set("a", "v2"));
+        team.world().frozen.insert("a".into());
+        team.apply(&first).succeeds();
+        let note = |files: &mut Files| drop(files.insert("a/notes.tf".into(), "# 1\n".into()));
+        team.apply(&team.land(note)).succeeds();
+
+        team.world().frozen.clear();
+        team.apply(&team.dispatch("default")).succeeds();
+
+        assert_eq!([team.value("a", "value"), team.value("b", "read")], ["v2", "v2"]);
+    }
+}
+
+#[test]
+fn nothing_is_destroyed_while_the_tip_cannot_be_read() {
+    for team in teams("removed: destroy\n", &[("a", None), ("b", None)]) {
+        let removal = team.land(|files| files.retain(|path, _| !path.starts_with("a/")));
+        team.push(|files| drop(files.insert("tfripple.yaml".into(), "no such key: [".into())));
+
+        team.apply(&removal).fails().says("cannot be read");
+
+        assert_eq!(team.value("a", "value"), "v1");
     }
 }
 

@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use crate::check::{LockFiles, skew};
 use crate::diagnostic::{Code, Diagnostic, Severity, some_of};
 use crate::discover::Discovery;
-use crate::text::counted;
+use crate::text::{counted, printable};
 use crate::tree::Tree;
 
 const MAX_LINE_CHARS: usize = 120;
@@ -112,8 +112,4 @@ pub fn summary(units: usize, findings: &[Diagnostic]) -> String {
         counted(units, "unit"),
         if findings.is_empty() { "no findings" } else { &counts }
     )
-}
-
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{FFFD}")
 }

@@ -8,7 +8,7 @@ use crate::discover::layout::TERRAGRUNT_FILES;
 use crate::discover::reading::{CHECKOUT, Place, Probe, locate};
 use crate::discover::terraform::{UseKind, gather_reads};
 use crate::hcl::Value;
-use crate::model::{EdgeSource, Location, Mocks, Reader, ReaderKind, Reads, RepoPath};
+use crate::model::{ANY_KEY, EdgeSource, Location, Mocks, Reader, ReaderKind, Reads, RepoPath};
 
 /// A declared dependency, before it is matched to a unit.
 #[derive(Clone, Debug)]
@@ -126,7 +126,7 @@ fn reader(section: &Section, layer: &Layer, unit_dir: &RepoPath) -> Reader {
             || section.may_be("mock_outputs_merge_with_state", false, true),
         deep_paths: match strategy.map(Value::as_str) {
             None | Some(Some("no_merge" | "shallow")) => Vec::new(),
-            Some(_) => mocked.map(leaf_paths).unwrap_or_default(),
+            Some(_) => mocked.map(key_paths).unwrap_or_default(),
         },
         skip_outputs: section.may_be("skip_outputs", false, true),
     };
@@ -142,12 +142,16 @@ fn reader(section: &Section, layer: &Layer, unit_dir: &RepoPath) -> Reader {
     }
 }
 
-/// The keys that lead to each value within `value` that is no map.
-fn leaf_paths(value: &Value) -> Vec<Vec<String>> {
-    let Some(fields) = value.as_fields() else { return vec![Vec::new()] };
-    let below = |(name, inner): (&Arc<str>, &Value)| {
-        let paths = leaf_paths(inner).into_iter();
-        paths.map(|path| [vec![name.to_string()], path].concat()).collect::<Vec<_>>()
+/// The keys that lead to each value within `value`. Where it may have more, that key is [`ANY_KEY`].
+fn key_paths(value: &Value) -> Vec<Vec<String>> {
+    let mut paths = match value {
+        Value::OneOf(values) => return values.iter().flat_map(key_paths).collect(),
+        Value::Unknown | Value::Open(_) => vec![vec![ANY_KEY.to_owned()]],
+        _ => Vec::new(),
     };
-    fields.iter().flat_map(below).collect()
+    for (name, inner) in value.as_fields().into_iter().flatten() {
+        let below = key_paths(inner).into_iter().chain([Vec::new()]);
+        paths.extend(below.map(|path| [vec![name.to_string()], path].concat()));
+    }
+    paths
 }

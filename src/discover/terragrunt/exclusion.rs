@@ -59,8 +59,8 @@ pub fn note_from_outside(tree: &Tree, all: &mut [Arc<Candidate>]) -> Vec<Diagnos
             match filters.get(&dir).map(|filters| filters.passes(unit)) {
                 None | Some(Passes::Yes) => {}
                 Some(Passes::No) => is_excluded = true,
-                Some(Passes::Unknown(line)) => {
-                    diagnostics.push(undecided(&Location::new(&dir.child(FILTER_FILES[0]), line)));
+                Some(Passes::Unknown(file, line)) => {
+                    diagnostics.push(undecided(&Location::new(&dir.child(file), line)));
                     exclusions.push(Exclusion::ByFilters(dir));
                 }
             }

@@ -14,6 +14,7 @@ pub struct Filters {
 
 /// One line: terms that must all hold.
 struct Query {
+    file: &'static str,
     line: u32,
     /// Each term, and whether a `!` negates it.
     terms: Vec<(Term, bool)>,
@@ -32,19 +33,23 @@ enum Term {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Passes {
     No,
-    /// Only Terragrunt can decide the query on this line.
-    Unknown(u32),
+    /// Only Terragrunt can decide the query on this line of this file.
+    Unknown(&'static str, u32),
     Yes,
 }
 
 impl Filters {
     pub fn parse(dir: &RepoPath, filters: &str, excludes: &str) -> Self {
         let queries = lines(filters).map(|(line, text)| Query {
+            file: FILTER_FILES[0],
             line,
             terms: text.split('|').map(|term| parse_term(term.trim())).collect(),
         });
-        let excluded = lines(excludes)
-            .map(|(line, path)| Query { line, terms: vec![(path_term(path), true)] });
+        let excluded = lines(excludes).map(|(line, path)| Query {
+            file: FILTER_FILES[1],
+            line,
+            terms: vec![(path_term(path), true)],
+        });
         Self { dir: dir.clone(), queries: queries.chain(excluded).collect() }
     }
 
@@ -58,7 +63,7 @@ impl Filters {
     }
 
     fn matches(&self, query: &Query, unit: &Unit) -> Passes {
-        let unknown = Passes::Unknown(query.line);
+        let unknown = Passes::Unknown(query.file, query.line);
         // Such a query decides which stacks are generated at all.
         if unit.stack.is_some() && query.terms.iter().any(|(term, _)| matches!(term, Term::IsStack))
         {
@@ -136,7 +141,8 @@ mod tests {
             ("./dev/**\napp", "", Passes::Yes),
             ("./prod/** | !type=unit", "", Passes::No),
             ("./prod/**\n!app", "", Passes::No),
-            ("\n!reading=a.hcl", "", Passes::Unknown(2)),
+            ("\n!reading=a.hcl", "", Passes::Unknown(FILTER_FILES[0], 2)),
+            ("", "../x", Passes::Unknown(FILTER_FILES[1], 1)),
             ("!./prod/**\n...db", "", Passes::No),
             ("", "prod/app/", Passes::No),
         ] {

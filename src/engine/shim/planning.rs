@@ -101,7 +101,7 @@ fn pass_on_and_find_no_changes(printed: impl Read) -> bool {
 }
 
 /// OpenTofu's encrypted plan is no archive, and keeps its states to itself.
-fn state_in(plan_file: &Path, name: &str) -> Option<Vec<u8>> {
+pub fn state_in(plan_file: &Path, name: &str) -> Option<Vec<u8>> {
     let mut archive = zip::ZipArchive::new(File::open(plan_file).ok()?).ok()?;
     let mut state = Vec::new();
     archive.by_name(name).ok()?.read_to_end(&mut state).ok().map(|_| state)
@@ -149,8 +149,15 @@ fn is_encrypted(call: &Call) -> bool {
 fn copy_for_hooks(call: &Call, flags: &[String], plan_file: &Path) -> Result<()> {
     let named = arguments::values(flags, "-out").map(|path| call.dir.join(path));
     let Some(copy) = named.filter(|path| path != plan_file).last() else { return Ok(()) };
-    if copy.is_file() && !call.job.path(JobFile::PlanCopy).exists() {
-        fs::copy(&copy, call.job.path(JobFile::ReplacedByCopy))?;
+    // Units that run at once may name one path, and only the first finds the user's own file there.
+    let original = call.job.replaced_file(&copy);
+    let seen = File::options().create(true).append(true).open(original.with_extension("seen"))?;
+    seen.file().lock()?;
+    if seen.metadata()?.len() == 0 {
+        if copy.is_file() {
+            fs::copy(&copy, original)?;
+        }
+        seen.set_len(1)?;
     }
     fs::write(call.job.path(JobFile::PlanCopy), copy.as_os_str().as_encoded_bytes())?;
     fs::copy(plan_file, copy)?;

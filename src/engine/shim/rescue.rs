@@ -7,9 +7,11 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use fs_err as fs;
-use serde_json::Value;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::call::{Call, echo_error};
+use super::planning::state_in;
 use crate::app::ports::LastWrite;
 use crate::engine::job::JobFile;
 use crate::engine::{log, trace};
@@ -34,9 +36,12 @@ pub fn save_state(call: &Call, variables: &[String]) -> Result<()> {
         return record(&LastWrite::Failed { kept_at: None, is_encrypted: false });
     }
     let kept = keep(&written, &call.job.unsaved_state)?;
-    let is_encrypted = field_of(&kept, "encrypted_data").is_some();
+    let header = Header::of_file(&kept);
+    let is_encrypted = header.encrypted_data.is_some();
     record(&LastWrite::Failed { kept_at: Some(kept.display().to_string()), is_encrypted })?;
-    if is_encrypted || !is_own(call, &kept) {
+    // Variants that share a directory write the same file, so one may find another's there.
+    let is_own = !call.job.shares_dir || Header::of_plan(call).has_lineage_of(&header);
+    if is_encrypted || !is_own {
         return Ok(());
     }
     let mut failure = Vec::new();
@@ -62,37 +67,55 @@ fn keep(written: &Path, wanted: &Path) -> Result<PathBuf> {
     if written == wanted {
         return Ok(wanted.to_owned());
     }
-    let numbered = (2..).map(|number| wanted.with_extension(format!("{number}.tfstate")));
-    let free = std::iter::once(wanted.to_owned()).chain(numbered).find(|path| !path.exists());
+    let free = places(wanted).find(|path| !path.exists());
     let free = free.unwrap_or_else(|| wanted.to_owned());
     write_whole(&free, &fs::read(written)?, None)?;
     fs::remove_file(written)?;
     Ok(free)
 }
 
-/// Variants that share a directory write the same file, so one may find another's there.
-fn is_own(call: &Call, kept: &Path) -> bool {
-    !call.job.shares_dir || is_same_lineage(&call.job.path(JobFile::StoredState), kept)
+/// `errored.tfstate`, `errored.2.tfstate`, and so on.
+fn places(first: &Path) -> impl Iterator<Item = PathBuf> {
+    let numbered = (2..100).map(|number| first.with_extension(format!("{number}.tfstate")));
+    std::iter::once(first.to_owned()).chain(numbered)
 }
 
 /// Fails while an earlier apply's state lies in the unit's directory, and the backend is behind it.
 pub fn refuse_while_unsaved(call: &Call) -> Result<()> {
-    let (kept, stored) = (&call.job.unsaved_state, &call.job.path(JobFile::StoredState));
-    let serial = |path| field_of(path, "serial").and_then(|serial| serial.as_u64());
-    ensure!(
-        !kept.exists() || (is_same_lineage(stored, kept) && serial(stored) >= serial(kept)),
-        "{} holds a state that an earlier apply could not save, so this one would make those \
-         resources again; put that state in the backend, then delete the file",
-        kept.display()
-    );
+    for kept in places(&call.job.unsaved_state).filter(|path| path.exists()) {
+        let (stored, unsaved) = (Header::of_plan(call), Header::of_file(&kept));
+
+        ensure!(
+            stored.has_lineage_of(&unsaved) && stored.serial >= unsaved.serial,
+            "{} holds a state that an earlier apply could not save, so this one would make those \
+             resources again; put that state in the backend, then delete the file",
+            kept.display()
+        );
+    }
     Ok(())
 }
 
-fn is_same_lineage(one: &Path, other: &Path) -> bool {
-    let lineage = field_of(one, "lineage").filter(|lineage| lineage != "");
-    lineage.is_some() && lineage == field_of(other, "lineage")
+/// The fields of a state that tell which it is. One that cannot be read has none.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Header {
+    lineage: String,
+    serial: u64,
+    encrypted_data: Option<IgnoredAny>,
 }
 
-fn field_of(state: &Path, name: &str) -> Option<Value> {
-    serde_json::from_slice::<Value>(&fs::read(state).ok()?).ok()?.get(name).cloned()
+impl Header {
+    fn of_file(path: &Path) -> Self {
+        serde_json::from_slice(&fs::read(path).unwrap_or_default()).unwrap_or_default()
+    }
+
+    /// That of the state on which the unit's plan was made.
+    fn of_plan(call: &Call) -> Self {
+        let state = state_in(&call.job.path(JobFile::Plan), "tfstate");
+        serde_json::from_slice(&state.unwrap_or_default()).unwrap_or_default()
+    }
+
+    fn has_lineage_of(&self, other: &Self) -> bool {
+        !self.lineage.is_empty() && self.lineage == other.lineage
+    }
 }

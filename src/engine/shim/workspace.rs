@@ -106,9 +106,7 @@ fn backend_code(call: &Call) -> Option<String> {
     let (kind, settings) =
         files.iter().rev().filter(|(_, text)| text.contains("backend")).find_map(
             |(name, text)| {
-                let is_json = name.ends_with(".json");
-                let code =
-                    if is_json { hcl::parse_json(text, JsonKind::Code) } else { hcl::parse(text) };
+                let code = hcl::parse_file(name, text, JsonKind::Code);
                 let mut blocks = code.body.blocks_of("terraform");
                 let backend = blocks.find_map(|block| block.body.blocks_of("backend").next())?;
                 let settings = hcl::evaluate_body(&backend.body, &EmptyScope::default(), &[]);

@@ -149,7 +149,7 @@ impl<'a> UnitRun<'a> {
         }
         self.init_and_plan(watcher)?;
         if self.plan_json().is_none() {
-            return self.explain_missing_plan();
+            return self.explain_missing_plan(watcher);
         }
         let previewed = self.previewed();
         match must_read.iter().find(|id| !previewed.contains(*id)) {
@@ -160,9 +160,9 @@ impl<'a> UnitRun<'a> {
         }
     }
 
-    /// A run may end well and have no plan. That is no failure only if Terragrunt ran nothing, as
-    /// it does for `skip`.
-    fn explain_missing_plan(&mut self) -> Result<(), Stop> {
+    /// A run may end well and have no plan. That is no failure only if Terragrunt's configuration
+    /// says to run nothing, as `skip` does.
+    fn explain_missing_plan(&mut self, watcher: Watcher) -> Result<(), Stop> {
         if self.job.path(JobFile::Errors).exists() {
             return Err(Stop::Failed(super::log::read(&self.job.path(JobFile::Errors), 0)));
         }
@@ -175,6 +175,10 @@ impl<'a> UnitRun<'a> {
                  be checked: remove the `engine` block, or `exclude` the unit in tfripple.yaml"
                     .to_owned(),
             ));
+        }
+        let log = self.read_log(&self.job.path(JobFile::Log));
+        if !self.is_skipped(watcher)? {
+            return Err(Stop::Failed(format!("Terragrunt ended without planning\n{log}")));
         }
         self.excluded = Some(Excluded::Wholly);
         Ok(())
@@ -216,7 +220,7 @@ impl Drop for UnitRun<'_> {
     fn drop(&mut self) {
         for copy in super::job::read_text(&self.job.path(JobFile::PlanCopy)).lines() {
             let _ = overlay::unlink(Path::new(copy));
-            let _ = std::fs::copy(self.job.path(JobFile::ReplacedByCopy), copy);
+            let _ = std::fs::copy(self.job.replaced_file(Path::new(copy)), copy);
         }
         self.session.give_back_view(self.job.view.clone());
     }

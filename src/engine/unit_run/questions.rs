@@ -20,6 +20,7 @@ use crate::model::{Binary, Exclusion};
 struct Evaluated {
     path: String,
     exclude: Option<ExcludeBlock>,
+    skip: Option<bool>,
     terraform_binary: Option<String>,
 }
 
@@ -68,6 +69,12 @@ impl UnitRun<'_> {
             }
         }
         Ok(excluded)
+    }
+
+    /// Whether a Terragrunt that ran nothing meant to. It may also have ignored a failed hook.
+    pub(super) fn is_skipped(&self, watcher: Watcher) -> Result<bool, Stop> {
+        let config = self.render(&self.job.own.dir, watcher)?;
+        Ok(config.skip == Some(true) || config.exclude.is_some_and(|block| block.covers("plan")))
     }
 
     /// Takes the program that a computed `terraform_binary` comes to.

@@ -54,8 +54,11 @@ pub fn bar_steps(
     }
     let mut changed_since = None;
     // A force push may have come while the run was queued. A first attempt goes on if it cannot ask.
-    if cx.run.is_repeated || timeline.tip().is_ok() {
-        timeline.ensure_on_branch()?;
+    match timeline.tip() {
+        Err(error) if !cx.run.is_repeated => {
+            cx.ci.warn(format!("this run cannot tell whether it is outdated: {error:#}"));
+        }
+        _ => timeline.ensure_on_branch()?,
     }
     // A newer commit whose run was lost has left no trace.
     if cx.run.is_repeated && timeline.tip()? != timeline.head {
@@ -67,8 +70,8 @@ pub fn bar_steps(
             let state = unit.known_state().map(ToString::to_string);
             unit.id == step.unit || (state.is_some() && state == step.state)
         };
-        let is_back =
-            step.removal.is_some() && !step.is_kept() && units_at_tip.iter().any(has_its_state);
+        let destroys = step.removal.is_some() && !step.is_kept();
+        let is_back = destroys && units_at_tip.iter().flatten().any(has_its_state);
         let has_changed = changed_since.as_ref().is_some_and(|ids| ids.contains(&step.unit));
         // A newer commit may have given the state of a removed unit to another.
         let is_behind = changed_since.is_some() || newer.has(ledger.floor.as_ref());
@@ -78,6 +81,8 @@ pub fn bar_steps(
             || ledger.is_overtaken(&step.unit, newer)
         {
             step.bar = Some(Bar::Overtaken);
+        } else if destroys && units_at_tip.is_none() {
+            step.bar = Some(Bar::TipUnread);
         } else if let Some((_, holder)) = ledger.locks_on(&step.unit, step.state.as_ref()).next() {
             step.bar = Some(Bar::Locked(holder.clone()));
         }
@@ -86,11 +91,16 @@ pub fn bar_steps(
 }
 
 /// A revert may have brought back a unit that the rollout destroys, and no run has seen it yet.
-fn units_at_newer_tip(cx: Context, timeline: &Timeline, rollout: &Rollout) -> Vec<Unit> {
-    let destroys = rollout.steps_to_run().any(|step| step.removal.is_some());
-    let tip = timeline.tip().ok().filter(|tip| destroys && *tip != timeline.head);
-    let snapshot = tip.and_then(|tip| Snapshot::read(cx.repo().ok()?, Some(tip)).ok());
-    snapshot.map(|snapshot| snapshot.discovery.units).unwrap_or_default()
+/// `None` when the tip cannot be read.
+fn units_at_newer_tip(cx: Context, timeline: &Timeline, rollout: &Rollout) -> Option<Vec<Unit>> {
+    if rollout.steps_to_run().all(|step| step.removal.is_none()) {
+        return Some(Vec::new());
+    }
+    let tip = timeline.tip().ok()?;
+    if tip == timeline.head {
+        return Some(Vec::new());
+    }
+    Some(Snapshot::read(cx.repo().ok()?, Some(tip)).ok()?.discovery.units)
 }
 
 fn changed_up_to_tip(cx: Context, timeline: &Timeline) -> Result<Vec<UnitId>> {

@@ -79,6 +79,49 @@ fn a_depth_one_clone_reaches_back_to_the_record_and_over_a_broken_commit() {
 }
 
 #[test]
+fn a_shallow_clone_keeps_the_history_that_it_has() {
+    let hub = hub("", &["a"]);
+    (1..5).for_each(|number| drop(hub.merge_file(number, "a/new.tf", &format!("# {number}"))));
+    let clone = hub.repo.outside("clone").display().to_string();
+    let url = format!("file://{}", hub.repo.root().display());
+    hub.repo.git(&["clone", "-q", "--depth=3", &url, &clone]);
+    let history = || hub.repo.git(&["-C", &clone, "rev-list", "--first-parent", "HEAD"]);
+    let before = history();
+
+    let mut list = hub.command("push", &json!({"ref": "refs/heads/main"}), &["apply", "--list"]);
+
+    assert_eq!(listed(Ran::of(list.current_dir(&clone))), ["a"]);
+    assert!(history().starts_with(&before), "{}", history());
+}
+
+#[test]
+fn a_merge_commit_has_edits_only_beyond_what_git_makes_of_its_parents() {
+    let lines = |first, last| format!("# {first}\n{}# {last}\n", "#\n".repeat(20));
+    for (is_renamed, by_hand) in [(false, None), (true, None), (false, Some(lines("pull", "main")))]
+    {
+        let hub = hub("", &["a"]);
+        hub.merge_file(1, "a/notes.tf", &lines("old", "old"));
+        hub.push(2, |repo| repo.write("a/notes.tf", lines("old", "pull")));
+        hub.repo.commit(&[("a/notes.tf", &lines("main", "old"))]);
+        if is_renamed {
+            hub.repo.git(&["mv", "a/notes.tf", "a/renamed.tf"]);
+            hub.repo.commit(&[]);
+        }
+        hub.merge(2);
+        if let Some(text) = &by_hand {
+            hub.repo.write("a/notes.tf", text);
+            hub.repo.git(&["commit", "-qa", "--amend", "--no-edit"]);
+            hub.github.state().merge(2, &[&hub.head()]);
+        }
+
+        hub.list(&[]).success();
+
+        let rollout = hub.repo.read(".tfripple/rollout/all.stages.json");
+        assert_eq!(rollout.contains("has edits"), by_hand.is_some(), "{rollout}");
+    }
+}
+
+#[test]
 fn a_commit_older_than_the_record_is_refused_even_in_a_job_that_is_run_again() {
     let hub = hub("", &["a"]);
     let old = hub.merge_file(1, "a/new.tf", "");

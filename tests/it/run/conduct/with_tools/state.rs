@@ -107,6 +107,22 @@ fn a_state_that_cannot_be_written_is_kept_with_the_command_that_saves_it() {
     let command = format!("{} exec {command}", env!("CARGO_BIN_EXE_tfripple"));
     crate::support::Ran::of(repo.command("sh").args(["-c", &command])).success();
     assert!(backend.lock().unwrap().state.contains("terraform_data"));
+
+    repo.write("app/more.tf", "resource \"terraform_data\" \"more\" {}\n");
+    repo.plan_and_apply().success().says("applied: 1 created");
+}
+
+#[test]
+fn variants_that_name_one_plan_file_leave_none_behind() {
+    let mut repo = Sandbox::with_engine(Tool::Terraform);
+    repo.set_env("TF_CLI_ARGS_plan", "-out=tfplan");
+    let rule = "{match: app, variants: [a, b, c], backend_config: ['path=../.state/{variant}']}";
+    let code = "terraform {\n  backend \"local\" {}\n}\nresource \"terraform_data\" \"a\" {}\n";
+    repo.commit(&[("tfripple.yaml", &format!("units: [{rule}]\n")), ("app/main.tf", code)]);
+
+    repo.tfripple(&["plan", "--all", "--jobs", "3"]).success();
+
+    assert!(!repo.root().join("app/tfplan").exists());
 }
 
 #[test]

@@ -183,6 +183,13 @@ fn a_mock_that_fills_a_gap_in_the_state_is_never_applied() {
     for (unit, mocks, strategy, read) in [
         ("deep", "ids = { a = 0, b = 0 }", "deep_map_only", "ids.b"),
         ("shallow", "other = 0", "shallow", "other"),
+        ("empty", "ids = { b = {} }", "deep_map_only", "ids.b"),
+        (
+            "computed",
+            r#"ids = jsondecode(run_cmd("echo", "{\"b\": 0}"))"#,
+            "deep_map_only",
+            "ids.b",
+        ),
         ("honest", "ids = { a = 0 }", "deep_map_only", "ids.a"),
     ] {
         let config = format!(
@@ -194,8 +201,8 @@ fn a_mock_that_fills_a_gap_in_the_state_is_never_applied() {
     }
     repo.plan_and_apply().exits(1).says("mock_outputs");
     assert_eq!(
-        ["deep", "shallow", "honest"].map(|unit| repo.has_state(unit)),
-        [false, false, true]
+        ["deep", "shallow", "empty", "computed", "honest"].map(|unit| repo.has_state(unit)),
+        [false, false, false, false, true]
     );
 }
 
@@ -226,6 +233,10 @@ fn a_failure_that_terragrunt_ignores_is_still_one() {
 
     repo.write("a/main.tf", "output \"a\" { value = var.absent }\n");
     repo.tfripple(&["plan", "--all"]).exits(1).says("a: failed: Reference to undeclared");
+
+    let hook = "terraform {\n  before_hook \"login\" {\n    commands = [\"plan\"]\n    execute = [\"false\"]\n  }\n}\n";
+    repo.terragrunt_unit("a", &[], &format!("{ignore}{hook}"), RESOURCE);
+    repo.tfripple(&["plan", "--all"]).exits(1).says("a: failed").says("login");
 }
 
 #[test]
