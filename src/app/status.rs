@@ -178,7 +178,7 @@ fn outstanding_unit(
     }
     let waits_for = match progress.wait(step, &|_| None) {
         Some(Wait::Blocked { by, .. }) => by,
-        _ => Vec::new(),
+        _ => step.upstreams.iter().filter(|id| ledger.was_excluded(id)).cloned().collect(),
     };
     let lock = ledger.locks_on(&step.unit, step.state.as_ref()).next();
     UnitStatus {

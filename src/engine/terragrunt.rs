@@ -50,7 +50,7 @@ const FETCH_EXPERIMENT: &str = "dependency-fetch-output-from-state";
 
 #[derive(Clone, Debug)]
 pub struct Terragrunt {
-    program: PathBuf,
+    pub program: PathBuf,
     /// It has `run`, `find` and `render`, and takes flags without the prefix `terragrunt-`.
     pub has_run: bool,
 }

@@ -28,9 +28,18 @@ impl PullReview {
 
     /// Gives `step` its result, or a clause on why the pull request `number` has none.
     pub fn attach_to(&self, step: &mut Step, number: u64) {
-        match self.results.get(&step.unit) {
-            Some(result) => step.reviews.push(result.clone()),
-            None => step.missing_reviews.push(lacks_result(number, self.absence)),
+        let Some(result) = self.results.get(&step.unit) else {
+            step.missing_reviews.push(lacks_result(number, self.absence));
+            return;
+        };
+        step.reviews.push(result.clone());
+        // A reader may have been skipped only because its upstream was never planned.
+        if result.status == Status::Skipped
+            && !result.is_excluded
+            && let Some(excluded) = self.results.values().find(|other| other.is_excluded)
+        {
+            step.missing_reviews
+                .push(format!("pull request #{number} has no plan of {}", excluded.unit));
         }
     }
 

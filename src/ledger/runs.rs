@@ -38,7 +38,9 @@ impl Ledger {
     ) -> Vec<UnitId> {
         let Some(head) = &rollout.origin.commit else { return Vec::new() };
         let mut closed = Vec::new();
-        let mut frozen = BTreeSet::new();
+        let left_frozen =
+            rollout.steps.iter().filter(|step| step.was_excluded && !step.in_this_run);
+        let mut frozen: BTreeSet<_> = left_frozen.map(|step| &step.unit).collect();
         for step in rollout.steps.iter().filter(|step| step.in_this_run && step.bar.is_none()) {
             let result = progress.result(&step.unit);
             if let Some(result) = result {

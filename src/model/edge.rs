@@ -189,6 +189,8 @@ pub struct Mocks {
     pub is_of_stack: bool,
     /// No allow-list is given, or it holds `apply`.
     pub allowed_at_apply: bool,
+    /// The same, for `plan`.
+    pub allowed_at_plan: bool,
     /// Mocks fill in outputs that the state lacks.
     pub merged_with_state: bool,
     /// With `deep_map_only`, the path of each mocked value, since mocks fill in missing keys too.

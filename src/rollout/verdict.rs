@@ -67,8 +67,9 @@ pub fn judge(step: &Step, fresh: &FreshPlan, settings: &ApplySettings) -> Verdic
 /// An unknown value in a review stands for what that code would make of it. So it covers a fresh
 /// value only while every change that the unit owes came with a review.
 fn coverage(step: &Step) -> Coverage {
-    let saw_the_code =
-        |review: &UnitResult| matches!(review.status, Status::Planned | Status::Skipped);
+    let saw_the_code = |review: &UnitResult| {
+        matches!(review.status, Status::Planned | Status::Skipped) && !review.is_excluded
+    };
     if step.missing_reviews.is_empty() && step.reviews.iter().all(saw_the_code) {
         Coverage::ReviewedCode
     } else {
@@ -106,6 +107,7 @@ fn why_unreviewed(step: &Step, mode: Mode, has_review: bool) -> String {
     let unusable = step.reviews.iter().filter(|review| shown(review, mode).is_none());
     let clause = |review: &UnitResult| match &review.status {
         _ if review.spent => "its review has been applied already".to_owned(),
+        _ if review.is_excluded => "Terragrunt excluded it from the review".to_owned(),
         Status::Skipped => "the review skipped it".to_owned(),
         Status::Waiting { on, .. } => format!("at review it was waiting for {}", on.join(", ")),
         Status::Failed { .. } => "its plan failed at review".to_owned(),

@@ -76,10 +76,11 @@ impl<'a> LivePlan<'a> {
             Event::Printed(_) => {}
         });
         let (mut secrets, masker) = first_secrets(&outcome);
+        let mocked = mocks::used(target, &outcome.dependencies, &outcome.previewed);
         let mut live = Self {
             plan: Plan { mode, ..Plan::default() },
             providers: locks::versions(&outcome.lock_after_init),
-            mocked: mocks::used(target, &outcome.dependencies, &outcome.previewed),
+            mocked: mocked.dependencies,
             excluded: outcome.excluded,
             is_new_workspace: outcome.is_new_workspace,
             wrong_guess: None,
@@ -106,7 +107,8 @@ impl<'a> LivePlan<'a> {
         // This failure has no log: the plan's text may hold secrets that only its JSON could name.
         read?;
         live.wrong_guess = rollout::wrong_guess(target.unit, &live.plan, &outcome.evidence)
-            .or_else(|| lookups::unexplained(target, &outcome.dependencies));
+            .or_else(|| lookups::unexplained(target, &outcome.dependencies))
+            .or(mocked.doubt.filter(|_| live.plan.has_changes()));
         secret_outputs.record_plan(&live.unit, &live.plan);
         Ok(live)
     }

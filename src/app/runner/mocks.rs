@@ -8,41 +8,100 @@ use super::target::RunTarget;
 use crate::app::ports::Dependency;
 use crate::model::{ANY_KEY, Reader, ReaderKind, Reads, Unit, UnitId};
 
+#[derive(Default)]
+pub struct Mocked {
+    /// The dependencies for which `mock_outputs` stood in.
+    pub dependencies: Vec<String>,
+    /// Why that cannot be told of another, and what would end the doubt.
+    pub doubt: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Use {
+    No,
+    Unsure(&'static str),
+    Yes,
+}
+
+const UNEVALUATED: Use =
+    Use::Unsure("they cannot be evaluated; write their keys out, or merge them as `shallow`");
+const UNNAMED: Use = Use::Unsure(
+    "a download directory hides which state is that unit's; remove `download_dir` and TG_DOWNLOAD_DIR",
+);
+
 /// `previewed` are the upstreams whose planned outputs were given in the place of the real ones.
-pub fn used(target: &RunTarget, read: &[Dependency], previewed: &BTreeSet<UnitId>) -> Vec<String> {
+pub fn used(target: &RunTarget, read: &[Dependency], previewed: &BTreeSet<UnitId>) -> Mocked {
     let unit = target.unit;
     let readers =
         unit.edges.iter().filter_map(|edge| Some((Some(&edge.upstream), edge.reader.as_ref()?)));
     let readers = readers.chain(unit.foreign_readers.iter().map(|reader| (None, reader)));
-    let mocked = readers.filter(|(upstream, reader)| {
-        let from = |id: Option<&UnitId>| {
-            read.iter().filter(|state| state.unit.as_ref() == id).collect::<Vec<_>>()
+    let mut mocked = Mocked::default();
+    for (id, reader) in readers {
+        let states: Vec<_> = read.iter().filter(|it| it.unit.as_ref() == id).collect();
+        let upstream = id.and_then(|id| target.discovery.unit(id.as_str()));
+        let origin = match id {
+            Some(id) if states.is_empty() => States::Among(possible_states(target, id, read)),
+            _ if states.is_empty() => States::Among(Vec::new()),
+            _ => States::Own(states),
         };
-        let states = Some(from(*upstream)).filter(|states| !states.is_empty());
-        let is_previewed = upstream.is_some_and(|id| previewed.contains(id));
-        let upstream = upstream.and_then(|id| target.discovery.unit(id.as_str()));
-        is_mocked(reader, upstream, states.as_deref(), &from(None), is_previewed)
-    });
-    let mut names: Vec<_> =
-        mocked.map(|(id, reader)| id.map_or(reader.name.clone(), UnitId::to_string)).collect();
-    names.sort();
-    names.dedup();
-    names
+        let name = id.map_or(reader.name.clone(), UnitId::to_string);
+        match use_of(reader, upstream, origin, id.is_some_and(|id| previewed.contains(id))) {
+            Use::No => {}
+            Use::Unsure(why) => {
+                mocked.doubt = Some(format!(
+                    "its inputs may come from the mock_outputs of {name}, since {why}"
+                ));
+            }
+            Use::Yes => mocked.dependencies.push(name),
+        }
+    }
+    mocked.dependencies.sort();
+    mocked.dependencies.dedup();
+    mocked
 }
 
-/// With no `states` of its own, the dependency was skipped, or is one of the `unnamed`.
-fn is_mocked(
-    reader: &Reader,
-    upstream: Option<&Unit>,
-    states: Option<&[&Dependency]>,
-    unnamed: &[&Dependency],
-    is_previewed: bool,
-) -> bool {
-    let ReaderKind::Dependency(mocks) = &reader.kind else { return false };
+/// What Terragrunt read for one dependency.
+enum States<'a> {
+    Own(Vec<&'a Dependency>),
+    /// It was skipped, or is one of these, for which Terragrunt named no unit.
+    Among(Vec<&'a Dependency>),
+}
+
+/// The unnamed states that have only outputs which the upstream `id` declares, but for any that is
+/// all that another dependency can be.
+fn possible_states<'a>(
+    target: &RunTarget,
+    id: &UnitId,
+    read: &'a [Dependency],
+) -> Vec<&'a Dependency> {
+    let fitting = |id: &UnitId| -> Vec<_> {
+        let declared = target.discovery.unit(id.as_str()).and_then(|it| it.outputs.as_ref());
+        let fits = |state: &Dependency| {
+            declared.is_none_or(|it| state.given.iter().all(|name| it.contains_key(name)))
+        };
+        (0..read.len()).filter(|at| read[*at].unit.is_none() && fits(&read[*at])).collect()
+    };
+    let mut possible = fitting(id);
+    for edge in target.unit.edges.iter().filter(|edge| edge.upstream != *id) {
+        let kind = edge.reader.as_ref().map(|reader| &reader.kind);
+        let is_unnamed = matches!(kind, Some(ReaderKind::Dependency(mocks)) if !mocks.skip_outputs)
+            && read.iter().all(|state| state.unit.as_ref() != Some(&edge.upstream));
+        if is_unnamed
+            && possible.len() > 1
+            && let [taken] = fitting(&edge.upstream)[..]
+        {
+            possible.retain(|at| *at != taken);
+        }
+    }
+    possible.into_iter().map(|at| &read[at]).collect()
+}
+
+fn use_of(reader: &Reader, upstream: Option<&Unit>, states: States, is_previewed: bool) -> Use {
+    let ReaderKind::Dependency(mocks) = &reader.kind else { return Use::No };
     let mut keys = mocks.keys.as_ref();
     if let Some(labels) = upstream.filter(|_| mocks.is_of_stack).map(|it| &it.terragrunt.labels) {
         if keys.is_some_and(|keys| !labels.iter().any(|label| keys.contains(label))) {
-            return false;
+            return Use::No;
         }
         // Below a nested stack's label are its units' names, and not outputs.
         keys = labels.last().and_then(|label| mocks.nested_keys.get(label));
@@ -56,45 +115,46 @@ fn is_mocked(
     };
     let names_are_known = keys.is_some() || reader.reads != Reads::Unknown;
     if !mocks.declared || (names_are_known && names.is_empty()) {
-        return false;
+        return Use::No;
     }
-    let is_filled_in = |state: &&Dependency| {
-        let mut deep = mocks.deep_paths.iter().filter(|_| !mocks.is_of_stack && !is_previewed);
-        mocks.merged_with_state
-            && (names.iter().any(|name| !state.given.contains(*name))
-                || deep.any(|path| {
-                    let outputs = state.real.iter().filter(|(name, _)| reader.reads.may_read(name));
-                    let mut mocked =
-                        outputs.filter(|(name, _)| path[0] == ANY_KEY || path[0] == **name);
-                    mocked.any(|(_, output)| lacks(&output.value, path))
-                }))
+    let use_in = |state: &&Dependency| {
+        let is_merged = mocks.merged_with_state && mocks.allowed_at_plan;
+        let lacks_output = names.iter().any(|name| !state.given.contains(*name));
+        if state.given.is_empty() || (is_merged && lacks_output) {
+            return Use::Yes;
+        }
+        let is_deep = is_merged && !mocks.is_of_stack && !is_previewed;
+        let outputs = state.real.iter().filter(|(name, _)| is_deep && reader.reads.may_read(name));
+        let uses = outputs.flat_map(|(name, output)| {
+            mocks.deep_paths.iter().map(|path| deep_use(name, &output.value, path))
+        });
+        uses.max().unwrap_or(Use::No)
     };
-    if let Some(states) = states {
-        return states.iter().any(|state| state.given.is_empty() || is_filled_in(state));
-    }
-    // Of the unnamed states, the upstream's may be any that has only outputs which it declares.
-    let declared = upstream.and_then(|upstream| upstream.outputs.as_ref());
-    let may_be_its = |state: &&&Dependency| {
-        declared.is_none_or(|declared| state.given.iter().all(|name| declared.contains_key(name)))
-    };
-
-    mocks.skip_outputs
-        || unnamed.iter().any(|state| state.given.is_empty())
-        || unnamed.iter().filter(may_be_its).any(is_filled_in)
-}
-
-/// Whether a map within an output lacks a key of `path`, which starts at the output's name.
-fn lacks(output: &Value, path: &[String]) -> bool {
-    if path == [ANY_KEY] {
-        return output.is_object();
-    }
-    let mut value = output;
-    for key in &path[1..] {
-        match value.as_object().map(|map| map.get(key)) {
-            Some(Some(inner)) => value = inner,
-            Some(None) => return true,
-            None => return false,
+    match states {
+        States::Own(states) => states.iter().map(use_in).max().unwrap_or(Use::No),
+        States::Among(_) if mocks.skip_outputs => Use::Yes,
+        States::Among(states) => {
+            let uses: BTreeSet<_> = states.iter().map(use_in).collect();
+            if uses.len() > 1 { UNNAMED } else { uses.first().copied().unwrap_or(Use::No) }
         }
     }
-    false
+}
+
+/// Whether a map within the output `name` lacks a key of the mocked `path`.
+fn deep_use(name: &str, output: &Value, path: &[String]) -> Use {
+    let keys = match path {
+        [only] if only == ANY_KEY => path,
+        [first, keys @ ..] if first == name => keys,
+        _ => return Use::No,
+    };
+    let mut value = output;
+    for key in keys {
+        match value.as_object().map(|map| map.get(key)) {
+            Some(_) if key == ANY_KEY => return UNEVALUATED,
+            Some(Some(inner)) => value = inner,
+            Some(None) => return Use::Yes,
+            None => break,
+        }
+    }
+    Use::No
 }

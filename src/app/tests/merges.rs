@@ -168,6 +168,38 @@ fn a_freeze_keeps_the_first_of_two_merges_and_the_review_of_a_reader() {
 }
 
 #[test]
+fn a_review_before_a_freeze_covers_no_edit_made_during_it() {
+    for team in teams("", &[("a", None)]) {
+        let first = team.land(hide("a", "reviewed"));
+        team.world().frozen.insert("a".into());
+        team.apply(&first).succeeds();
+        team.apply(&team.land(hide("a", "never-planned"))).succeeds();
+
+        team.world().frozen.clear();
+        team.apply(&team.dispatch("default")).fails().says("excluded it from the review");
+
+        assert_eq!(team.value("a", "hidden"), "h1");
+    }
+}
+
+#[test]
+fn a_reader_in_a_later_stage_keeps_its_review_through_a_freeze() {
+    for team in teams(STAGES, &[("dev", None), ("prod", Some("dev"))]) {
+        let run = team.land(set("dev", "v2"));
+        team.world().frozen.insert("dev".into());
+        team.apply_in_jobs(&run).succeeds();
+        team.apply_in_jobs(&team.dispatch("prod")).succeeds();
+        assert_eq!(team.status().units[1].waits_for, ["dev".into()]);
+
+        team.world().frozen.clear();
+        team.apply_in_jobs(&team.dispatch("dev")).succeeds();
+        team.apply_in_jobs(&team.dispatch("prod")).succeeds();
+
+        assert_eq!(team.value("prod", "read"), "v2");
+    }
+}
+
+#[test]
 fn nothing_is_destroyed_while_the_tip_cannot_be_read() {
     for team in teams("removed: destroy\n", &[("a", None), ("b", None)]) {
         let removal = team.land(|files| files.retain(|path, _| !path.starts_with("a/")));

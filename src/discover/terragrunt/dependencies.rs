@@ -105,6 +105,10 @@ fn unit_place(probe: &Probe, place: Place, at: &Location) -> Place {
 fn reader(section: &Section, layer: &Layer, unit_dir: &RepoPath) -> Reader {
     let mocked = section.get("mock_outputs");
     let allowed = section.get("mock_outputs_allowed_terraform_commands").and_then(Value::as_items);
+    let allows = |command: &str| {
+        let may_be_it = |name: &Value| name.as_str().is_none_or(|name| name == command);
+        allowed.is_none_or(|names| names.is_empty() || names.iter().any(may_be_it))
+    };
     let strategy = section.get("mock_outputs_merge_strategy_with_state");
     let nested = |(name, value): (&Arc<str>, &Value)| {
         Some((name.to_string(), value.as_fields()?.keys().map(ToString::to_string).collect()))
@@ -118,10 +122,8 @@ fn reader(section: &Section, layer: &Layer, unit_dir: &RepoPath) -> Reader {
             Some(Value::Object(fields)) => Some(fields.keys().map(ToString::to_string).collect()),
             other => other.is_none().then(Vec::new),
         },
-        allowed_at_apply: allowed.is_none_or(|names| {
-            names.is_empty()
-                || names.iter().any(|name| name.as_str().is_none_or(|name| name == "apply"))
-        }),
+        allowed_at_apply: allows("apply"),
+        allowed_at_plan: allows("plan"),
         merged_with_state: strategy.is_some_and(|strategy| strategy.as_str() != Some("no_merge"))
             || section.may_be("mock_outputs_merge_with_state", false, true),
         deep_paths: match strategy.map(Value::as_str) {

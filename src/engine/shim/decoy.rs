@@ -6,16 +6,34 @@
 use std::collections::BTreeMap;
 use std::env::{self, consts::EXE_SUFFIX};
 use std::ffi::OsString;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::engine::job::{JobFile, ShimJob};
+use crate::engine::job::{JobFile, ShimJob, read_text};
 use crate::engine::overlay;
 use crate::engine::process::exit_code;
+use crate::model::{Target, Unit};
 
 const NAME: &str = "tofu";
+
+/// Whether nothing would notice it. A launcher script may remember where it found `tofu`, and the
+/// unit's configuration may pass `PATH` on to a resource.
+pub fn goes_unnoticed(terragrunt: &Path, unit: &Unit, root: &Path) -> bool {
+    let mut start = [0; 2];
+    let read = File::open(terragrunt).and_then(|mut file| file.read_exact(&mut start));
+    let included = unit.inputs.iter().filter_map(|input| match &input.target {
+        Target::File(path) if path.as_str().contains(".hcl") => Some(path.clone()),
+        _ => None,
+    });
+    let mut files = included.chain([unit.dir.child("terragrunt.hcl")]);
+    read.is_ok()
+        && start != *b"#!"
+        && !files.any(|path| read_text(&path.on_disk(root)).contains("\"PATH\""))
+}
 
 /// The `PATH` for a Terragrunt whose own variables are `env`; `None` where it would find no tofu.
 pub fn place(job: &ShimJob, shim: &Path, env: &BTreeMap<String, String>) -> Option<OsString> {

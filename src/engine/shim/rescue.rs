@@ -2,6 +2,7 @@
 //!
 //! The engine then leaves `errored.tfstate`, which is the only record of what the apply has made.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use anyhow::{Result, ensure};
 use fs_err as fs;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
 use super::call::{Call, echo_error};
 use super::planning::state_in;
@@ -36,11 +38,11 @@ pub fn save_state(call: &Call, variables: &[String]) -> Result<()> {
         return record(&LastWrite::Failed { kept_at: None, is_encrypted: false });
     }
     let kept = keep(&written, &call.job.unsaved_state)?;
-    let header = Header::of_file(&kept);
-    let is_encrypted = header.encrypted_data.is_some();
+    let unsaved = State::of_file(&kept);
+    let is_encrypted = unsaved.encrypted_data.is_some();
     record(&LastWrite::Failed { kept_at: Some(kept.display().to_string()), is_encrypted })?;
     // Variants that share a directory write the same file, so one may find another's there.
-    let is_own = !call.job.shares_dir || Header::of_plan(call).has_lineage_of(&header);
+    let is_own = !call.job.shares_dir || State::of_plan(call).has_lineage_of(&unsaved);
     if is_encrypted || !is_own {
         return Ok(());
     }
@@ -80,13 +82,13 @@ fn places(first: &Path) -> impl Iterator<Item = PathBuf> {
     std::iter::once(first.to_owned()).chain(numbered)
 }
 
-/// Fails while an earlier apply's state lies in the unit's directory, and the backend is behind it.
+/// Fails while an earlier apply's state lies in the unit's directory, and the backend lacks one of
+/// its objects. Another apply raises the serial too, and a push to an empty backend makes a new lineage.
 pub fn refuse_while_unsaved(call: &Call) -> Result<()> {
     for kept in places(&call.job.unsaved_state).filter(|path| path.exists()) {
-        let (stored, unsaved) = (Header::of_plan(call), Header::of_file(&kept));
-
+        let (stored, unsaved) = (State::of_plan(call), State::of_file(&kept));
         ensure!(
-            stored.has_lineage_of(&unsaved) && stored.serial >= unsaved.serial,
+            unsaved.is_readable() && stored.objects().is_superset(&unsaved.objects()),
             "{} holds a state that an earlier apply could not save, so this one would make those \
              resources again; put that state in the backend, then delete the file",
             kept.display()
@@ -95,27 +97,44 @@ pub fn refuse_while_unsaved(call: &Call) -> Result<()> {
     Ok(())
 }
 
-/// The fields of a state that tell which it is. One that cannot be read has none.
+/// As much of a state as tells which it is. One that cannot be read is empty.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Header {
+struct State {
     lineage: String,
-    serial: u64,
+    resources: Vec<Value>,
     encrypted_data: Option<IgnoredAny>,
 }
 
-impl Header {
+impl State {
     fn of_file(path: &Path) -> Self {
         serde_json::from_slice(&fs::read(path).unwrap_or_default()).unwrap_or_default()
     }
 
-    /// That of the state on which the unit's plan was made.
+    /// The one on which the unit's plan was made.
     fn of_plan(call: &Call) -> Self {
         let state = state_in(&call.job.path(JobFile::Plan), "tfstate");
         serde_json::from_slice(&state.unwrap_or_default()).unwrap_or_default()
     }
 
+    /// The address and the id of each managed object.
+    fn objects(&self) -> BTreeSet<String> {
+        let mut objects = BTreeSet::new();
+        for resource in self.resources.iter().filter(|it| it["mode"] == "managed") {
+            let [module, kind, name] = ["module", "type", "name"].map(|field| &resource[field]);
+            for instance in resource["instances"].as_array().into_iter().flatten() {
+                let (key, id) = (&instance["index_key"], &instance["attributes"]["id"]);
+                objects.insert(format!("{module} {kind} {name} {key} {id}"));
+            }
+        }
+        objects
+    }
+
+    fn is_readable(&self) -> bool {
+        !self.lineage.is_empty() && self.encrypted_data.is_none()
+    }
+
     fn has_lineage_of(&self, other: &Self) -> bool {
-        !self.lineage.is_empty() && self.lineage == other.lineage
+        self.is_readable() && self.lineage == other.lineage
     }
 }

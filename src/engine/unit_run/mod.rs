@@ -177,7 +177,7 @@ impl<'a> UnitRun<'a> {
             ));
         }
         let log = self.read_log(&self.job.path(JobFile::Log));
-        if !self.is_skipped(watcher)? {
+        if !log.contains("due to skip = true") && !self.is_skipped(watcher)? {
             return Err(Stop::Failed(format!("Terragrunt ended without planning\n{log}")));
         }
         self.excluded = Some(Excluded::Wholly);

@@ -45,7 +45,9 @@ impl<'a> UnitRun<'a> {
         let mut command = match &self.terragrunt {
             Some(terragrunt) => {
                 let mut command = terragrunt.command(dir, &shim, &self.environment);
-                if let Some(path) = decoy::place(&self.job, &shim, &self.environment) {
+                if decoy::goes_unnoticed(&terragrunt.program, &self.unit, &self.root)
+                    && let Some(path) = decoy::place(&self.job, &shim, &self.environment)
+                {
                     command.env("PATH", path);
                 }
                 command

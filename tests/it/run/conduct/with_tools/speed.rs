@@ -90,4 +90,10 @@ fn terragrunt_asks_no_tofu_for_its_version_and_a_hook_still_finds_it() {
 
     // One is for the engine's version, and one is made by `terragrunt --help`.
     assert_eq!([count_calls(&repo, "-version"), count_calls(&repo, "fmt")], [2, 1]);
+
+    let code = "variable \"path\" {}\noutput \"path\" { value = var.path }\n";
+    repo.terragrunt_unit("path", &[], "inputs = { path = get_env(\"PATH\") }\n", code);
+    repo.tfripple(&["plan", "--all", "--unit", "path"]).success();
+    let path = repo.plan_result("path")["plan"]["outputs"][0]["after"].to_string();
+    assert!(path.starts_with(&format!("\"{}", repo.outside("bin").display())), "{path}");
 }

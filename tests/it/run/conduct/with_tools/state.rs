@@ -110,6 +110,13 @@ fn a_state_that_cannot_be_written_is_kept_with_the_command_that_saves_it() {
 
     repo.write("app/more.tf", "resource \"terraform_data\" \"more\" {}\n");
     repo.plan_and_apply().success().says("applied: 1 created");
+
+    // A newer serial does not show that the file was pushed.
+    let diverged =
+        repo.read("app/errored.tfstate").replace("\"name\": \"it\"", "\"name\": \"lost\"");
+    repo.write("app/errored.tfstate", diverged);
+    repo.write("app/more.tf", "");
+    repo.plan_and_apply().exits(1).says("an earlier apply could not save");
 }
 
 #[test]

@@ -199,11 +199,35 @@ fn a_mock_that_fills_a_gap_in_the_state_is_never_applied() {
         );
         repo.terragrunt_unit(unit, &[], &config, &format!("variable \"v\" {{}}\n{RESOURCE}"));
     }
-    repo.plan_and_apply().exits(1).says("mock_outputs");
+    repo.plan_and_apply().exits(1).says("mock_outputs").says("write their keys out");
     assert_eq!(
         ["deep", "shallow", "empty", "computed", "honest"].map(|unit| repo.has_state(unit)),
         [false, false, false, false, true]
     );
+}
+
+#[test]
+fn a_download_directory_hides_no_mock_and_holds_no_real_value() {
+    for (name, is_applied) in [("\"real\"", true), ("null", false)] {
+        let mut repo = Sandbox::with_engine(Tool::Terragrunt);
+        repo.terragrunt_unit("net", &[], "", "output \"id\" { value = 1 }\n");
+        let outputs =
+            format!("output \"id\" {{ value = 2 }}\noutput \"name\" {{ value = {name} }}\n");
+        repo.terragrunt_unit("db", &[], "", &outputs);
+        repo.commit(&[]);
+        repo.apply_by_hand(Tool::Terragrunt, &["net", "db"]);
+        let config = "dependency \"db\" {\n  config_path = \"../db\"\n  mock_outputs = { name = 0 }\n  \
+                      mock_outputs_merge_strategy_with_state = \"shallow\"\n}\n\
+                      inputs = { v = [dependency.db.outputs.name, dependency.net.outputs.id] }\n";
+        repo.terragrunt_unit("app", &["net"], config, &format!("variable \"v\" {{}}\n{RESOURCE}"));
+        repo.set_env("TG_DOWNLOAD_DIR", &repo.outside("downloads").display().to_string());
+        repo.commit(&[]);
+
+        repo.tfripple(&["plan", "--base", "HEAD^"]).success();
+        repo.tfripple(&["apply", "--base", "HEAD^", "--yes"]).exits(i32::from(!is_applied));
+
+        assert_eq!(repo.has_state("app"), is_applied);
+    }
 }
 
 #[test]
