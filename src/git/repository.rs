@@ -50,11 +50,9 @@ impl Repository for Repo {
     /// The remote's default branch where that is known, else `main` or `master`.
     fn default_branch(&self) -> Result<String> {
         let remote = self.objects.git.remote.as_deref();
-        let configured =
-            self.objects.with(|repo| repo.config()?.get_string("init.defaultbranch")).ok();
-        let names = ["main", "master"].into_iter().chain(configured.as_deref()).chain(["trunk"]);
-        let tracking = |name| remote.map(|remote| format!("refs/remotes/{remote}/{name}"));
-        let usual = names.flat_map(|name| [tracking(name), Some(format!("refs/heads/{name}"))]);
+        let tracking = |name: &str| remote.map(|remote| format!("refs/remotes/{remote}/{name}"));
+        let usual = usual_default_branches(self)
+            .flat_map(|name| [tracking(&name), Some(format!("refs/heads/{name}"))]);
         for reference in [tracking("HEAD")].into_iter().chain(usual).flatten() {
             if let Some(commit) = self.lookup(&reference)? {
                 return Ok(commit);
@@ -75,9 +73,9 @@ impl Repository for Repo {
         if let Some(target) = target(&format!("{prefix}HEAD"))?.pop() {
             return Ok(target.strip_prefix(&prefix).map(str::to_owned));
         }
-        for name in ["main", "master", "trunk"] {
-            if self.lookup(&format!("{prefix}{name}"))?.or(self.lookup(name)?).is_some() {
-                return Ok(Some(name.to_owned()));
+        for name in usual_default_branches(self) {
+            if self.lookup(&format!("{prefix}{name}"))?.or(self.lookup(&name)?).is_some() {
+                return Ok(Some(name));
             }
         }
         Ok(target("HEAD")?.pop().map(|name| name.trim_start_matches("refs/heads/").to_owned()))
@@ -166,4 +164,9 @@ impl Repository for Repo {
         let root = self.root();
         files::read_templates(&dir.on_disk(&root), Some(&fs_err::canonicalize(&root)?))
     }
+}
+
+fn usual_default_branches(repo: &Repo) -> impl Iterator<Item = String> + use<> {
+    let configured = repo.objects.with(|repo| repo.config()?.get_string("init.defaultbranch")).ok();
+    ["main".into(), "master".into()].into_iter().chain(configured).chain(["trunk".into()])
 }

@@ -38,6 +38,20 @@ fn findings(sandbox: &Sandbox) -> Vec<String> {
 }
 
 #[test]
+fn workflows_written_on_a_topic_branch_apply_from_git_s_own_default() {
+    let sandbox = Sandbox::new();
+    write_chain(&sandbox, 1);
+    sandbox.commit(&[]);
+    sandbox.git(&["branch", "--move", "develop"]);
+    sandbox.git(&["config", "init.defaultBranch", "develop"]);
+    sandbox.git(&["checkout", "-qb", "adopt-tfripple"]);
+
+    sandbox.tfripple(&["init", "--action", ACTION]).success();
+
+    assert!(sandbox.read(&workflow("apply")).contains("branches: [develop]"));
+}
+
+#[test]
 fn a_second_run_changes_nothing_and_needs_no_flags() {
     let sandbox = initialised();
     sandbox
