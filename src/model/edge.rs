@@ -197,4 +197,6 @@ pub struct Mocks {
     pub deep_paths: Vec<Vec<String>>,
     /// `skip_outputs` may be true, so the state is never read.
     pub skip_outputs: bool,
+    /// The block is surely enabled, and surely reads the state.
+    pub is_always_read: bool,
 }

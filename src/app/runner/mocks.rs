@@ -23,8 +23,7 @@ enum Use {
     Yes,
 }
 
-const UNEVALUATED: Use =
-    Use::Unsure("they cannot be evaluated; write their keys out, or merge them as `shallow`");
+const UNEVALUATED: Use = Use::Unsure("they cannot be evaluated; write their keys out");
 const UNNAMED: Use = Use::Unsure(
     "a download directory hides which state is that unit's; remove `download_dir` and TG_DOWNLOAD_DIR",
 );
@@ -68,23 +67,29 @@ enum States<'a> {
 }
 
 /// The unnamed states that have only outputs which the upstream `id` declares, but for any that is
-/// all that another dependency can be.
+/// all that another dependency can be. One that fits no dependency may be of any.
 fn possible_states<'a>(
     target: &RunTarget,
     id: &UnitId,
     read: &'a [Dependency],
 ) -> Vec<&'a Dependency> {
+    let upstreams = target.read_by_terragrunt();
     let fitting = |id: &UnitId| -> Vec<_> {
-        let declared = target.discovery.unit(id.as_str()).and_then(|it| it.outputs.as_ref());
-        let fits = |state: &Dependency| {
-            declared.is_none_or(|it| state.given.iter().all(|name| it.contains_key(name)))
+        let may_be = |state: &Dependency| {
+            let fits = |unit: &Unit| {
+                let declared = unit.outputs.as_ref();
+                declared.is_none_or(|it| state.given.iter().all(|name| it.contains_key(name)))
+            };
+            target.discovery.unit(id.as_str()).is_none_or(fits)
+                || !upstreams.iter().any(|unit| fits(unit))
         };
-        (0..read.len()).filter(|at| read[*at].unit.is_none() && fits(&read[*at])).collect()
+        (0..read.len()).filter(|at| read[*at].unit.is_none() && may_be(&read[*at])).collect()
     };
     let mut possible = fitting(id);
     for edge in target.unit.edges.iter().filter(|edge| edge.upstream != *id) {
         let kind = edge.reader.as_ref().map(|reader| &reader.kind);
-        let is_unnamed = matches!(kind, Some(ReaderKind::Dependency(mocks)) if !mocks.skip_outputs)
+        let is_unnamed = matches!(kind, Some(ReaderKind::Dependency(mocks)) if mocks.is_always_read)
+            && !edge.ambiguous
             && read.iter().all(|state| state.unit.as_ref() != Some(&edge.upstream));
         if is_unnamed
             && possible.len() > 1
@@ -122,6 +127,9 @@ fn use_of(reader: &Reader, upstream: Option<&Unit>, states: States, is_previewed
         let lacks_output = names.iter().any(|name| !state.given.contains(*name));
         if state.given.is_empty() || (is_merged && lacks_output) {
             return Use::Yes;
+        }
+        if is_merged && !names_are_known {
+            return UNEVALUATED;
         }
         let is_deep = is_merged && !mocks.is_of_stack && !is_previewed;
         let outputs = state.real.iter().filter(|(name, _)| is_deep && reader.reads.may_read(name));

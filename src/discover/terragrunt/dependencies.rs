@@ -114,6 +114,7 @@ fn reader(section: &Section, layer: &Layer, unit_dir: &RepoPath) -> Reader {
         Some((name.to_string(), value.as_fields()?.keys().map(ToString::to_string).collect()))
     };
     let mocked_fields = mocked.and_then(Value::as_fields).into_iter().flatten();
+    let skip_outputs = section.may_be("skip_outputs", false, true);
     let mocks = Mocks {
         declared: mocked.is_some(),
         nested_keys: mocked_fields.filter_map(nested).collect(),
@@ -130,7 +131,8 @@ fn reader(section: &Section, layer: &Layer, unit_dir: &RepoPath) -> Reader {
             None | Some(Some("no_merge" | "shallow")) => Vec::new(),
             Some(_) => mocked.map(key_paths).unwrap_or_default(),
         },
-        skip_outputs: section.may_be("skip_outputs", false, true),
+        skip_outputs,
+        is_always_read: !skip_outputs && !section.may_be("enabled", true, false),
     };
     let uses = layer.uses.iter().map(|(path, used)| (path, used));
     Reader {

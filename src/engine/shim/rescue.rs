@@ -90,7 +90,8 @@ pub fn refuse_while_unsaved(call: &Call) -> Result<()> {
         ensure!(
             unsaved.is_readable() && stored.objects().is_superset(&unsaved.objects()),
             "{} holds a state that an earlier apply could not save, so this one would make those \
-             resources again; put that state in the backend, then delete the file",
+             resources again; put that state in the backend unless it has a newer one, then delete \
+             the file",
             kept.display()
         );
     }

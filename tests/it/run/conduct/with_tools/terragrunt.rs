@@ -207,6 +207,54 @@ fn a_mock_that_fills_a_gap_in_the_state_is_never_applied() {
 }
 
 #[test]
+fn computed_mocks_that_are_merged_and_read_whole_are_never_applied() {
+    let repo = Sandbox::with_engine(Tool::Terragrunt);
+    repo.terragrunt_unit("net", &[], "", "output \"id\" { value = 1 }\n");
+    let config = r#"dependency "net" {
+  config_path  = "../net"
+  mock_outputs = jsondecode(run_cmd("echo", "{\"v\": 0}"))
+  mock_outputs_merge_strategy_with_state = "shallow"
+}
+inputs = merge(dependency.net.outputs, {})
+"#;
+    repo.terragrunt_unit("app", &[], config, &format!("variable \"v\" {{}}\n{RESOURCE}"));
+
+    repo.plan_and_apply().exits(1).says("write their keys out");
+
+    assert!(!repo.has_state("app"));
+}
+
+#[test]
+fn a_download_directory_hides_no_mock_behind_an_old_output_or_a_disabled_dependency() {
+    let disabled = "dependency \"off\" {\n  config_path = \"../off\"\n  \
+                    enabled = run_cmd(\"echo\", \"no\") == \"yes\"\n}\n";
+    for (applied, more) in [("output \"old\" { value = 1 }\n", ""), ("", disabled)] {
+        let mut repo = Sandbox::with_engine(Tool::Terragrunt);
+        let named = "output \"name\" { value = 1 }\n";
+        repo.terragrunt_unit("off", &[], "", "output \"other\" { value = 1 }\n");
+        repo.terragrunt_unit("net", &[], "", named);
+        repo.terragrunt_unit("db", &[], "", applied);
+        repo.commit(&[]);
+        repo.apply_by_hand(Tool::Terragrunt, &["net", "db"]);
+        repo.terragrunt_unit("db", &[], "", named);
+        repo.commit(&[]);
+        let config = format!(
+            "dependency \"db\" {{\n  config_path = \"../db\"\n  mock_outputs = {{ name = 0 }}\n  \
+             mock_outputs_merge_strategy_with_state = \"shallow\"\n}}\n{more}\
+             inputs = {{ v = [dependency.db.outputs.name, dependency.net.outputs.name] }}\n"
+        );
+        repo.terragrunt_unit("app", &["net"], &config, &format!("variable \"v\" {{}}\n{RESOURCE}"));
+        repo.set_env("TG_DOWNLOAD_DIR", &repo.outside("downloads").display().to_string());
+        repo.commit(&[]);
+
+        repo.tfripple(&["plan", "--base", "HEAD^"]).success();
+        repo.tfripple(&["apply", "--base", "HEAD^", "--yes"]).exits(1).says("mock_outputs of db");
+
+        assert!(!repo.has_state("app"));
+    }
+}
+
+#[test]
 fn a_download_directory_hides_no_mock_and_holds_no_real_value() {
     for (name, is_applied) in [("\"real\"", true), ("null", false)] {
         let mut repo = Sandbox::with_engine(Tool::Terragrunt);
