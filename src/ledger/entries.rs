@@ -56,7 +56,8 @@ impl LedgerEntry {
         let may_have_begun = match setback {
             Setback::Missing => true,
             Setback::Failed => result.is_some_and(|result| result.plan.is_some()),
-            Setback::Held { .. } | Setback::Blocked | Setback::Excluded => false,
+            Setback::Excluded => result.is_some_and(UnitResult::has_changes),
+            Setback::Held { .. } | Setback::Blocked => false,
         };
         if let Some(opened) = self.opened.as_ref().filter(|it| may_have_begun && !it.destroys) {
             self.tried = Some(opened.commit.clone());
@@ -86,6 +87,14 @@ impl Ledger {
 
     pub fn was_excluded(&self, id: &UnitId) -> bool {
         self.units.get(id).is_some_and(|entry| entry.setback == Some(Setback::Excluded))
+    }
+
+    /// An excluded unit has new work, so later stages wait for it again until a run has tried that.
+    pub fn end_exclusion(&mut self, id: &UnitId) {
+        let entry = self.units.get_mut(id).filter(|it| it.setback == Some(Setback::Excluded));
+        if let Some(LedgerEntry { setback, opened: Some(opened), .. }) = entry {
+            (*setback, opened.serial) = (None, None);
+        }
     }
 
     /// The unit's entry, which is made at the floor if the unit has none.

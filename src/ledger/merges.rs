@@ -36,7 +36,11 @@ impl PullReview {
         // A reader may have been skipped only because its upstream was never planned.
         if result.status == Status::Skipped
             && !result.is_excluded
-            && let Some(excluded) = self.results.values().find(|other| other.is_excluded)
+            && let Some(excluded) = step
+                .upstreams
+                .iter()
+                .filter_map(|id| self.results.get(id))
+                .find(|it| it.is_excluded)
         {
             step.missing_reviews
                 .push(format!("pull request #{number} has no plan of {}", excluded.unit));

@@ -40,7 +40,7 @@ impl Ledger {
         let mut closed = Vec::new();
         let left_frozen =
             rollout.steps.iter().filter(|step| step.was_excluded && !step.in_this_run);
-        let mut frozen: BTreeSet<_> = left_frozen.map(|step| &step.unit).collect();
+        let mut frozen: BTreeSet<_> = left_frozen.clone().map(|step| &step.unit).collect();
         for step in rollout.steps.iter().filter(|step| step.in_this_run && step.bar.is_none()) {
             let result = progress.result(&step.unit);
             if let Some(result) = result {
@@ -66,8 +66,11 @@ impl Ledger {
                 closed.push(step.unit.clone());
             }
         }
+        for step in left_frozen.filter(|step| step.upstreams.iter().any(|id| closed.contains(id))) {
+            self.end_exclusion(&step.unit);
+        }
         let stale = Some(self.serial + 1);
-        for id in progress.readers_left_behind() {
+        for id in progress.readers_left_behind(&frozen) {
             self.entry(id).stale = stale;
         }
         let floor = &self.floor;
@@ -135,8 +138,8 @@ impl Ledger {
     }
 }
 
-/// Whether Terragrunt has excluded a unit that still owes a change afterwards. A reader of the
-/// `frozen` units that had nothing to do waits with them, so that its review is not spent.
+/// Whether Terragrunt has excluded a unit that still owes a change afterwards. A reader that was
+/// previewed against a `frozen` unit waits with it, so that its review is not spent.
 fn waits_out_freeze(step: &Step, result: &UnitResult, frozen: &BTreeSet<&UnitId>) -> bool {
     if result.is_excluded {
         let was_never_planned = !step.reviews.is_empty()
@@ -144,6 +147,6 @@ fn waits_out_freeze(step: &Step, result: &UnitResult, frozen: &BTreeSet<&UnitId>
             && step.reviews.iter().all(|review| review.is_excluded);
         return !was_never_planned;
     }
-    let reads_frozen = step.upstreams.iter().any(|id| frozen.contains(id));
-    reads_frozen && result.status.is_done() && !result.has_changes()
+    let mut previewed = step.reviews.iter().flat_map(|review| &review.basis.previews);
+    result.status.is_done() && previewed.any(|id| frozen.contains(id))
 }

@@ -55,7 +55,7 @@ impl<'a> Progress<'a> {
         self.idle.clear();
         self.open.clear();
         for step in &self.rollout.steps {
-            if step.is_kept() || (step.was_excluded && !step.in_this_run) || self.is_idle(step) {
+            if step.is_kept() || self.stays_excluded(step) || self.is_idle(step) {
                 self.idle.insert(&step.unit);
             } else if !self.is_done(&step.unit, &|_| None) {
                 self.open.push(step);
@@ -111,7 +111,16 @@ impl<'a> Progress<'a> {
     /// Whether `step` needs no plan: the review skipped it, and nothing that it reads has changed.
     pub fn may_skip<'r>(&'r self, step: &Step, recent: Recent<'r>) -> bool {
         let was_skipped = step.reviews.iter().all(|review| review.status == Status::Skipped);
+        let is_untouched = |id: &UnitId| match recent(id).or(self.results.get(id)) {
+            Some(result) => result.status == Status::Skipped,
+            None => self.idle.contains(id),
+        };
+        // As behind an excluded unit, once an earlier run has spent the review.
+        let owes_nothing = self.rollout.source == Source::Merged
+            && step.commits.is_empty()
+            && step.upstreams.iter().all(is_untouched);
         let is_covered = self.rollout.refresh_only
+            || owes_nothing
             || (step.missing_reviews.is_empty() && !step.reviews.is_empty());
         step.dependent
             && !step.unfinished
@@ -133,7 +142,8 @@ impl<'a> Progress<'a> {
     }
 
     /// The units that this run has not finished, and that read an output which it may have changed.
-    pub fn readers_left_behind(&self) -> impl Iterator<Item = &'a UnitId> {
+    /// What earlier runs did to the `frozen` units counts once those are done.
+    pub fn readers_left_behind(&self, frozen: &BTreeSet<&UnitId>) -> Vec<&'a UnitId> {
         let finished = |id: &UnitId| {
             let step = *self.steps.get(id).filter(|step| step.in_this_run)?;
             Some((step, self.results.get(id).filter(|result| result.status.is_done())?))
@@ -141,9 +151,10 @@ impl<'a> Progress<'a> {
         let has_changed = move |edge: &Edge| {
             let Some((upstream, result)) = finished(&edge.upstream) else { return false };
             let did_nothing = self.rollout.refresh_only && !inputs::did_something(result);
-            upstream.unfinished
-                || (!did_nothing
-                    && inputs::may_have_changed(self.rollout, upstream, result, edge.reads()))
+            (result.has_changes() || !frozen.contains(&upstream.unit))
+                && (upstream.unfinished
+                    || (!did_nothing
+                        && inputs::may_have_changed(self.rollout, upstream, result, edge.reads())))
         };
         let readers = self.head.units.iter().filter(move |unit| {
             let mut needs = unit.edges.iter().filter(|edge| edge.kind == EdgeKind::Needs);
@@ -157,7 +168,7 @@ impl<'a> Progress<'a> {
             };
             (own.is_none() && needs.any(has_changed)) || unit.lookups.iter().any(has_moved)
         });
-        readers.map(|unit| &unit.id)
+        readers.map(|unit| &unit.id).collect()
     }
 
     /// Only the upstreams whose results `counts` accepts are looked at.
@@ -187,6 +198,7 @@ impl<'a> Progress<'a> {
                 match (self.steps.get(id), recent(id).or(self.results.get(id))) {
                     (Some(upstream), Some(result)) => {
                         counts(result)
+                            && !(upstream.was_excluded && result.is_excluded)
                             && (upstream.unfinished
                                 || inputs::may_have_changed(
                                     self.rollout,
@@ -200,6 +212,12 @@ impl<'a> Progress<'a> {
                     (None, _) => step.upstreams.contains(id),
                 }
             })
+    }
+
+    /// Whether the last run excluded `step`, and this one neither tries it nor changes what it reads.
+    fn stays_excluded(&self, step: &Step) -> bool {
+        let has_changed = |id| self.results.get(id).is_some_and(UnitResult::has_changes);
+        step.was_excluded && !step.in_this_run && !step.upstreams.iter().any(has_changed)
     }
 
     /// Whether `step` has nothing to apply though it has no result: its review at this commit shows

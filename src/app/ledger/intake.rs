@@ -84,6 +84,7 @@ fn enter(
         destroys: diff.head.config.removed == RemovedPolicy::Destroy,
         ..Merge::default()
     };
+    merge.units.keys().for_each(|id| ledger.end_exclusion(id));
     if !merge.units.is_empty() {
         ledger.merges.push(merge);
     }

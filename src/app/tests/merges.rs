@@ -200,6 +200,90 @@ fn a_reader_in_a_later_stage_keeps_its_review_through_a_freeze() {
 }
 
 #[test]
+fn a_reader_with_an_edit_of_its_own_keeps_its_review_through_a_freeze() {
+    for team in teams("", &[("a", None), ("b", Some("a"))]) {
+        let run = team.land(|files| {
+            set("a", "v2")(files);
+            hide("b", "h2")(files);
+        });
+        team.world().frozen.insert("a".into());
+        team.apply(&run).succeeds();
+        assert_eq!([team.value("b", "hidden"), team.value("b", "read")], ["h2", "v1"]);
+
+        team.world().frozen.clear();
+        team.apply(&team.dispatch("default")).succeeds();
+
+        assert_eq!(team.value("b", "read"), "v2");
+    }
+}
+
+#[test]
+fn a_skipped_reader_is_planned_when_more_is_approved_after_a_freeze() {
+    for team in teams("", &[("a", None), ("b", Some("a"))]) {
+        let run = team.land(hide("a", "h2"));
+        team.world().frozen.insert("a".into());
+        team.apply(&run).succeeds();
+        team.apply(&team.push(set("a", "v2"))).succeeds();
+
+        team.world().frozen.clear();
+        let held = team.apply(&team.dispatch("default")).fails();
+
+        team.apply(&team.dispatch("default").approving(&held.log)).fails().says("b held");
+    }
+}
+
+#[test]
+fn a_later_stage_waits_again_once_an_excluded_unit_has_new_work() {
+    let stages = "stages: [{name: dev, match: dev}, {name: qa, match: qa, apply: explicit}, \
+                  {name: prod, match: prod, apply: explicit}]\n";
+    for freeze_ends in [true, false] {
+        for team in teams(stages, &[("dev", None), ("qa", Some("dev")), ("prod", None)]) {
+            let run = team.land(set("dev", "v2"));
+            team.world().frozen.insert("dev".into());
+            team.apply_in_jobs(&run).succeeds();
+            team.apply_in_jobs(&team.dispatch("qa")).succeeds();
+            if freeze_ends {
+                team.world().frozen.clear();
+            } else {
+                team.apply_in_jobs(&team.land(set("qa", "v2"))).succeeds();
+            }
+            team.apply_in_jobs(&team.land(set("prod", "v2"))).succeeds();
+
+            team.apply_in_jobs(&team.dispatch("prod")).fails().says("stage qa is not applied");
+
+            assert_eq!(team.value("prod", "value"), "v1");
+            assert_eq!(team.status().units[1].state, UnitState::Pending);
+        }
+    }
+}
+
+#[test]
+fn a_reader_that_the_review_skipped_is_not_planned_during_a_freeze() {
+    for team in teams("", &[("a", None), ("b", Some("a")), ("c", None)]) {
+        let run = team.land(hide("a", "h2"));
+        team.world().frozen.insert("a".into());
+        team.world().cloud.get_mut("b").unwrap().insert("value", "drifted".into());
+        team.apply(&run).succeeds();
+
+        for value in ["v2", "v3"] {
+            team.apply(&team.land(set("c", value))).succeeds();
+        }
+    }
+}
+
+#[test]
+fn an_excluded_unit_takes_no_review_from_the_readers_of_others() {
+    for team in teams("", &[("a", None), ("b", Some("a")), ("c", None)]) {
+        team.world().frozen.insert("c".into());
+        team.world().cloud.get_mut("b").unwrap().insert("value", "drifted".into());
+
+        let both = |files: &mut Files| ["a", "c"].into_iter().for_each(|it| hide(it, "h2")(files));
+
+        team.apply(&team.land(both)).succeeds().says("b skipped");
+    }
+}
+
+#[test]
 fn nothing_is_destroyed_while_the_tip_cannot_be_read() {
     for team in teams("removed: destroy\n", &[("a", None), ("b", None)]) {
         let removal = team.land(|files| files.retain(|path, _| !path.starts_with("a/")));
