@@ -140,7 +140,11 @@ impl Ledger {
 
 /// Whether Terragrunt has excluded a unit that still owes a change afterwards. A reader that was
 /// previewed against a `frozen` unit waits with it, so that its review is not spent.
-fn waits_out_freeze(step: &Step, result: &UnitResult, frozen: &BTreeSet<&UnitId>) -> bool {
+pub(super) fn waits_out_freeze(
+    step: &Step,
+    result: &UnitResult,
+    frozen: &BTreeSet<&UnitId>,
+) -> bool {
     if result.is_excluded {
         let was_never_planned = !step.reviews.is_empty()
             && step.missing_reviews.is_empty()

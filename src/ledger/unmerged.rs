@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::locks::{Conflicts, Wanted};
+use super::runs::waits_out_freeze;
 use crate::model::UnitId;
 use crate::rollout::Progress;
 use crate::wire::ledger::{Arrival, Cover, Ledger, LedgerEntry, Merge, Opened, Setback};
@@ -43,6 +44,12 @@ impl Unmerged {
         self.units.keys().filter(|id| !self.is_done(id, &self.commit))
     }
 
+    /// The units that are done for now, and that the branch applies after the merge.
+    pub fn excluded(&self) -> impl Iterator<Item = &UnitId> {
+        let entries = self.units.iter();
+        entries.filter(|(_, entry)| entry.setback == Some(Setback::Excluded)).map(|(id, _)| id)
+    }
+
     pub fn is_whole_at(&self, commit: &str) -> bool {
         self.commit == commit && self.left().next().is_none()
     }
@@ -69,11 +76,13 @@ impl Unmerged {
     pub fn close(&mut self, rollout: &Rollout, progress: &Progress) {
         let serial = rollout.serial();
         for step in rollout.steps_to_run() {
+            let result = progress.result(&step.unit);
+            let waits =
+                result.is_some_and(|it| waits_out_freeze(step, it, &self.excluded().collect()));
             let Some(entry) = self.units.get_mut(&step.unit) else { continue };
             let Some(opened) = entry.opened.clone().filter(|it| it.serial == Some(serial)) else {
                 continue;
             };
-            let result = progress.result(&step.unit);
             let Some(done) = result.filter(|result| result.status.is_done()) else {
                 entry.note_setback(result);
                 continue;
@@ -83,7 +92,7 @@ impl Unmerged {
             }
             entry.commit.clone_from(&rollout.origin.commit);
             entry.opened = None;
-            entry.setback = None;
+            entry.setback = waits.then_some(Setback::Excluded);
         }
     }
 }
@@ -162,6 +171,7 @@ impl Ledger {
         for (id, entry) in record.units.iter().filter(|(_, entry)| !entry.is_open()) {
             // A unit that is listed owes something else too, and goes the usual way.
             if !self.units.contains_key(id)
+                && entry.setback.is_none()
                 && entry.commit.as_ref().is_some_and(|it| is_same(id, it))
             {
                 self.entry(id).commit = Some(head.to_owned());

@@ -60,6 +60,7 @@ pub struct BeforeMerge<'a> {
     /// Nothing has been pushed since.
     pub is_head: bool,
     pub left: Vec<&'a UnitId>,
+    pub excluded: Vec<&'a UnitId>,
     pub next_stage: Option<&'a str>,
     /// The digests of the held plans.
     pub held: Vec<&'a String>,
@@ -67,12 +68,17 @@ pub struct BeforeMerge<'a> {
 }
 
 pub fn finished_before_merge(progress: &BeforeMerge) -> String {
-    let BeforeMerge { commit, is_head, left, next_stage, held, locked } = progress;
+    let BeforeMerge { commit, is_head, left, excluded, next_stage, held, locked } = progress;
     let commit = short(commit);
     let mut text = match &left[..] {
-        [] => format!("Everything is applied at {commit}."),
+        [] if excluded.is_empty() => format!("Everything is applied at {commit}."),
+        [] => format!("Nothing more can be applied at {commit}."),
         left => format!("Still to apply at {commit}: {}.", codes(left)),
     };
+    if !excluded.is_empty() {
+        text +=
+            &format!(" Left for after the merge by Terragrunt's `exclude`: {}.", codes(excluded));
+    }
     if !locked.is_empty() {
         text += &format!(" Locked until the merge: {}.", codes(locked));
     }

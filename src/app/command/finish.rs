@@ -48,6 +48,7 @@ fn standing(errand: &Errand, ledger: &Ledger, record: &Unmerged) -> Result<Answe
         commit: &record.commit,
         is_head: record.commit == errand.pull.head,
         left,
+        excluded: record.excluded().collect(),
         next_stage: next.map(|index| stages[*index].name.as_str()),
         held: ledger.held_plans(Some(errand.number)).into_keys().collect(),
         locked: ledger.locked_by(errand.number).collect(),

@@ -57,6 +57,21 @@ fn a_pull_request_is_applied_stage_by_stage_and_its_merge_has_nothing_to_do() {
 }
 
 #[test]
+fn what_a_freeze_skips_before_the_merge_is_applied_after_it() {
+    let team = staged(BEFORE_MERGE);
+    team.world().frozen.insert("dev".into());
+    team.say(1, "/tfripple apply").succeeds();
+    team.say(1, "/tfripple apply prod").succeeds().says("`exclude`: `dev` and `prod`");
+    assert_eq!(check_of_head(&team), Some(CheckState::Passed));
+
+    team.world().frozen.clear();
+    team.apply_in_jobs(&team.merge(1, MergeBy::Squash)).succeeds();
+    team.apply_in_jobs(&team.dispatch("prod")).succeeds();
+
+    assert_eq!(team.value("prod", "read"), "v2+v1");
+}
+
+#[test]
 fn each_thing_that_is_missing_refuses_the_apply_and_is_named() {
     fn require(team: &Team, state: CheckState) {
         let own = Check { name: "tfripple/apply".into(), state: CheckState::Pending };
