@@ -69,16 +69,34 @@ impl Ledger {
         for step in left_frozen.filter(|step| step.upstreams.iter().any(|id| closed.contains(id))) {
             self.end_exclusion(&step.unit);
         }
-        let stale = Some(self.serial + 1);
-        for id in progress.readers_left_behind(&frozen) {
-            self.entry(id).stale = stale;
-        }
+        self.mark_stale(progress.readers_left_behind(&frozen));
         let floor = &self.floor;
         self.units.retain(|_, entry| entry.is_open() || entry.commit != *floor);
         if !rollout.refresh_only {
             self.move_stages(rollout, progress, head, newer);
         }
         closed
+    }
+
+    /// The units with no changes, though the run has changed an upstream that is listed as excluded.
+    pub fn idle_readers_of_excluded<'a>(
+        &self,
+        rollout: &'a Rollout,
+        progress: &Progress,
+    ) -> Vec<&'a UnitId> {
+        let has_changes = |id: &UnitId| progress.result(id).is_some_and(UnitResult::has_changes);
+        let readers = rollout.steps_to_run().filter(|step| {
+            step.upstreams.iter().any(|id| self.was_excluded(id) && has_changes(id))
+        });
+        readers.map(|step| &step.unit).filter(|id| !has_changes(id)).collect()
+    }
+
+    /// Notes that what these units read may have changed since they were applied.
+    pub fn mark_stale(&mut self, ids: Vec<&UnitId>) {
+        let stale = Some(self.serial + 1);
+        for id in ids {
+            self.entry(id).stale = stale;
+        }
     }
 
     fn note_done(&mut self, step: &Step, head: &str, serial: u64) {

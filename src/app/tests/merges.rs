@@ -233,6 +233,27 @@ fn a_skipped_reader_is_planned_when_more_is_approved_after_a_freeze() {
 }
 
 #[test]
+fn a_reader_stays_outstanding_when_just_its_upstream_s_job_is_run_again_after_a_freeze() {
+    for team in teams("", &[("a", None), ("b", Some("a"))]) {
+        let run = team.land(set("a", "v2"));
+        team.world().frozen.insert("a".into());
+        let parts: Vec<_> =
+            team.job(&run, &Task::List, |_| {}).parts.into_iter().map(Task::Part).collect();
+        for task in [&parts[0], &parts[1], &Task::Finish] {
+            team.job(&run, task, |_| {}).succeeds();
+        }
+
+        team.world().frozen.clear();
+        for task in [&parts[0], &Task::Finish] {
+            team.job(&run.again(), task, |_| {}).succeeds();
+        }
+
+        assert_eq!(team.value("a", "value"), "v2");
+        assert!(team.status().units[1].outstanding);
+    }
+}
+
+#[test]
 fn a_later_stage_waits_again_once_an_excluded_unit_has_new_work() {
     let stages = "stages: [{name: dev, match: dev}, {name: qa, match: qa, apply: explicit}, \
                   {name: prod, match: prod, apply: explicit}]\n";
