@@ -37,7 +37,7 @@ impl Dice {
 
 /// The broken promise, with the story that led to it.
 fn fault_in(seed: u64, store: StoreKind, sabotage: Option<Sabotage>) -> Option<String> {
-    let simulation = Simulation::new(Dice(seed), store, sabotage);
+    let simulation = Simulation::new(seed, store, sabotage);
     let played = catch_unwind(AssertUnwindSafe(|| simulation.play()));
     let fault = played.unwrap_or_else(|_| Err("a panic".to_owned())).err()?;
     Some(format!("{}\nseed {seed} with {store:?}: {fault}", simulation.story()))

@@ -28,6 +28,8 @@ pub struct Simulation {
     has_jobs: bool,
     /// Whether people apply before they merge.
     pub(super) has_commands: bool,
+    /// Whether Terragrunt excludes units from applies for a while.
+    has_exclusions: bool,
     sabotage: Option<Sabotage>,
     state: Mutex<Scene>,
 }
@@ -60,7 +62,8 @@ struct Going {
 }
 
 impl Simulation {
-    pub fn new(mut dice: Dice, store: StoreKind, sabotage: Option<Sabotage>) -> Self {
+    pub fn new(seed: u64, store: StoreKind, sabotage: Option<Sabotage>) -> Self {
+        let mut dice = Dice(seed);
         let units = [("u0", None), ("u1", Some("u0")), ("u2", dice.pick(&["u0", "u1"]))];
         // The guard would hide a fault of the ledger, by holding the older code that it let through.
         let has_guard = !dice.one_in(4);
@@ -83,7 +86,7 @@ impl Simulation {
             tickets,
             frozen_unit,
         });
-        Self { team, has_jobs, has_commands, sabotage, state }
+        Self { team, has_jobs, has_commands, has_exclusions: seed % 7 == 1, sabotage, state }
     }
 
     pub fn story(&self) -> String {
@@ -92,12 +95,19 @@ impl Simulation {
 
     pub fn play(&self) -> Result<(), String> {
         for turn in 0..if self.has_commands { 8 } else { 6 } {
+            self.team.world().frozen.clear();
             self.act(&format!("t{turn}"));
+            if self.has_exclusions {
+                let key = format!("u{}", self.scene().dice.below(3));
+                self.scene().story += &format!("\n{key} is excluded\n");
+                self.team.world().frozen.insert(key);
+            }
             while !self.scene().dice.one_in(if self.has_jobs { 7 } else { 3 }) && self.run_a_job() {
             }
             self.scene().oracle.judge(&self.team.world())?;
         }
         self.team.world().failing.clear();
+        self.team.world().frozen.clear();
         self.abandon_all();
         self.settle()?;
         self.repeat_old_jobs()?;
