@@ -71,9 +71,11 @@ pub fn gather(cx: Context, named: Option<&str>) -> Result<StatusReport> {
     for step in &mut steps {
         ledger.attach_merges(step, &newer);
         step.was_excluded = ledger.was_excluded(&step.unit);
-        step.in_this_run &= !step.was_excluded;
+        step.unfinished = ledger.is_open(&step.unit);
+        step.in_this_run &= !step.was_excluded && (step.unfinished || !step.is_caught_up);
     }
-    let rollout = Rollout { source: Source::Merged, stages, steps, ..Rollout::default() };
+    let (source, stage_was_named) = (Source::Merged, true);
+    let rollout = Rollout { source, stage_was_named, stages, steps, ..Rollout::default() };
 
     let invocation = if cx.run.pull_comment().is_some() {
         Invocation::Comment

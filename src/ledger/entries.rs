@@ -56,8 +56,7 @@ impl LedgerEntry {
         let may_have_begun = match setback {
             Setback::Missing => true,
             Setback::Failed => result.is_some_and(|result| result.plan.is_some()),
-            Setback::Excluded => result.is_some_and(UnitResult::has_changes),
-            Setback::Held { .. } | Setback::Blocked => false,
+            Setback::Held { .. } | Setback::Blocked | Setback::Excluded => false,
         };
         if let Some(opened) = self.opened.as_ref().filter(|it| may_have_begun && !it.destroys) {
             self.tried = Some(opened.commit.clone());

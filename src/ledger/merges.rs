@@ -70,9 +70,14 @@ impl Cover {
         self != Self::Applied
     }
 
+    /// As [`Self::is_owed`], and the unit does not just wait for an excluded upstream.
+    pub fn is_due(self) -> bool {
+        self.is_owed() && self != Self::Deferred
+    }
+
     /// The merge's own review of the unit exists, and an apply would use it.
     fn has_review(self) -> bool {
-        matches!(self, Self::Planned | Self::Previewed | Self::Unplanned)
+        matches!(self, Self::Planned | Self::Previewed | Self::Unplanned | Self::Deferred)
     }
 }
 
@@ -97,6 +102,10 @@ impl Merge {
         self.units.get(id).is_some_and(|cover| cover.is_owed())
     }
 
+    fn is_due_from(&self, id: &UnitId) -> bool {
+        self.units.get(id).is_some_and(|cover| cover.is_due())
+    }
+
     /// Whether an apply of the unit would look for its result among this merge's reviews.
     pub fn is_consulted_for(&self, id: &UnitId) -> bool {
         self.units.get(id).is_some_and(|cover| cover.has_review() || *cover == Cover::Missing)
@@ -111,7 +120,7 @@ impl Merge {
     /// Notes the pull request that brought the merge, and what its review says of each unit.
     pub fn came_by(&mut self, pull: MergedPull, review: &PullReview, kept: bool) {
         for (id, cover) in &mut self.units {
-            if cover.has_review() || *cover == Cover::Missing {
+            if cover.is_due() && *cover != Cover::Replaced {
                 *cover = review.cover(id);
             }
         }
@@ -146,7 +155,7 @@ impl Ledger {
         let merges = self.merges.iter().rev().filter(|merge| !untried.contains(&merge.commit));
         let owed: Vec<_> = merges
             .flat_map(|merge| {
-                let ids = merge.units.keys().filter(|id| merge.is_owed_by(id));
+                let ids = merge.units.keys().filter(|id| merge.is_due_from(id));
                 ids.map(|id| (id.clone(), merge.commit.clone()))
             })
             .collect();
@@ -179,7 +188,9 @@ impl Ledger {
 
     /// Tells `step` which of the merges up to this run's commit it owes.
     pub fn attach_merges(&self, step: &mut Step, newer: &Newer) {
+        step.is_caught_up = true;
         for merge in self.owed_by(&step.unit.clone(), newer) {
+            step.is_caught_up &= !merge.is_due_from(&step.unit);
             step.commits.push(merge.commit.clone());
             if let Arrival::Abandoned { number } = merge.arrival {
                 step.takes_back |= !self.owes_merge_of(&step.unit, number);
@@ -264,15 +275,23 @@ impl Ledger {
         self.merges.retain(|merge| !merge.units.is_empty());
     }
 
-    /// Spends the unit's reviews in the merges at `commits`.
-    pub(super) fn spend(&mut self, id: &UnitId, commits: &[String]) {
+    /// Spends the reviews of the merges that `step` has applied. One that previewed an upstream which
+    /// still owes the merge is not used up.
+    pub(super) fn spend(&mut self, step: &Step) {
+        let id = &step.unit;
         let is_applied =
-            |merge: &&mut Merge| merge.is_owed_by(id) && commits.contains(&merge.commit);
+            |merge: &&mut Merge| merge.is_owed_by(id) && step.commits.contains(&merge.commit);
         for merge in self.merges.iter_mut().filter(is_applied) {
-            match merge.told_to() {
-                Some(_) => merge.units.insert(id.clone(), Cover::Applied),
-                None => merge.units.remove(id),
-            };
+            let pull = merge.pull().map(|pull| pull.number);
+            let reviews = step.reviews.iter().filter(|review| review.origin.pull_request == pull);
+            let mut previewed = reviews.flat_map(|review| &review.basis.previews);
+            if previewed.any(|it| step.waits_for.contains(it) && merge.is_owed_by(it)) {
+                merge.units.insert(id.clone(), Cover::Deferred);
+            } else if merge.told_to().is_some() {
+                merge.units.insert(id.clone(), Cover::Applied);
+            } else {
+                merge.units.remove(id);
+            }
         }
         self.merges.retain(|merge| !merge.units.is_empty());
     }

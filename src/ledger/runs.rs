@@ -1,7 +1,5 @@
 //! What a run's first and last job write.
 
-use std::collections::BTreeSet;
-
 use super::entries::Newer;
 use crate::model::UnitId;
 use crate::plan::Mode;
@@ -38,9 +36,6 @@ impl Ledger {
     ) -> Vec<UnitId> {
         let Some(head) = &rollout.origin.commit else { return Vec::new() };
         let mut closed = Vec::new();
-        let left_frozen =
-            rollout.steps.iter().filter(|step| step.was_excluded && !step.in_this_run);
-        let mut frozen: BTreeSet<_> = left_frozen.clone().map(|step| &step.unit).collect();
         for step in rollout.steps.iter().filter(|step| step.in_this_run && step.bar.is_none()) {
             let result = progress.result(&step.unit);
             if let Some(result) = result {
@@ -49,13 +44,8 @@ impl Ledger {
             if step.removal.as_ref().is_some_and(|removal| removal.is_put_off) {
                 continue;
             }
-            if let Some(result) = result.filter(|result| waits_out_freeze(step, result, &frozen)) {
-                frozen.insert(&step.unit);
-                let excluded = UnitResult { is_excluded: true, ..result.clone() };
-                self.note_setback(rollout, step, Some(&excluded), serial);
-                continue;
-            }
-            if !step.is_kept() && !result.is_some_and(|result| result.status.is_done()) {
+            let is_done = |result: &UnitResult| result.status.is_done() && !step.is_frozen(result);
+            if !step.is_kept() && !result.is_some_and(is_done) {
                 self.note_setback(rollout, step, result, serial);
                 continue;
             }
@@ -66,37 +56,19 @@ impl Ledger {
                 closed.push(step.unit.clone());
             }
         }
-        for step in left_frozen.filter(|step| step.upstreams.iter().any(|id| closed.contains(id))) {
-            self.end_exclusion(&step.unit);
+        let stale = Some(self.serial + 1);
+        for id in progress.readers_left_behind() {
+            self.entry(id).stale = stale;
+            if progress.result(id).is_none() {
+                self.end_exclusion(id);
+            }
         }
-        self.mark_stale(progress.readers_left_behind(&frozen));
         let floor = &self.floor;
         self.units.retain(|_, entry| entry.is_open() || entry.commit != *floor);
         if !rollout.refresh_only {
             self.move_stages(rollout, progress, head, newer);
         }
         closed
-    }
-
-    /// The units with no changes, though the run has changed an upstream that is listed as excluded.
-    pub fn idle_readers_of_excluded<'a>(
-        &self,
-        rollout: &'a Rollout,
-        progress: &Progress,
-    ) -> Vec<&'a UnitId> {
-        let has_changes = |id: &UnitId| progress.result(id).is_some_and(UnitResult::has_changes);
-        let readers = rollout.steps_to_run().filter(|step| {
-            step.upstreams.iter().any(|id| self.was_excluded(id) && has_changes(id))
-        });
-        readers.map(|step| &step.unit).filter(|id| !has_changes(id)).collect()
-    }
-
-    /// Notes that what these units read may have changed since they were applied.
-    pub fn mark_stale(&mut self, ids: Vec<&UnitId>) {
-        let stale = Some(self.serial + 1);
-        for id in ids {
-            self.entry(id).stale = stale;
-        }
     }
 
     fn note_done(&mut self, step: &Step, head: &str, serial: u64) {
@@ -108,7 +80,7 @@ impl Ledger {
             entry.setback = None;
         }
         entry.stale = entry.stale.filter(|stale| *stale > serial);
-        self.spend(&step.unit, &step.commits);
+        self.spend(step);
     }
 
     fn note_setback(
@@ -154,21 +126,4 @@ impl Ledger {
             }
         }
     }
-}
-
-/// Whether Terragrunt has excluded a unit that still owes a change afterwards. A reader that was
-/// previewed against a `frozen` unit waits with it, so that its review is not spent.
-pub(super) fn waits_out_freeze(
-    step: &Step,
-    result: &UnitResult,
-    frozen: &BTreeSet<&UnitId>,
-) -> bool {
-    if result.is_excluded {
-        let was_never_planned = !step.reviews.is_empty()
-            && step.missing_reviews.is_empty()
-            && step.reviews.iter().all(|review| review.is_excluded);
-        return !was_never_planned;
-    }
-    let mut previewed = step.reviews.iter().flat_map(|review| &review.basis.previews);
-    result.status.is_done() && previewed.any(|id| frozen.contains(id))
 }

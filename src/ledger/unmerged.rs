@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::locks::{Conflicts, Wanted};
-use super::runs::waits_out_freeze;
 use crate::model::UnitId;
 use crate::rollout::Progress;
 use crate::wire::ledger::{Arrival, Cover, Ledger, LedgerEntry, Merge, Opened, Setback};
@@ -77,8 +76,9 @@ impl Unmerged {
         let serial = rollout.serial();
         for step in rollout.steps_to_run() {
             let result = progress.result(&step.unit);
-            let waits =
-                result.is_some_and(|it| waits_out_freeze(step, it, &self.excluded().collect()));
+            let mut previewed = step.reviews.iter().flat_map(|review| &review.basis.previews);
+            let waits = result.is_some_and(|result| step.is_frozen(result))
+                || previewed.any(|id| self.excluded().any(|excluded| excluded == id));
             let Some(entry) = self.units.get_mut(&step.unit) else { continue };
             let Some(opened) = entry.opened.clone().filter(|it| it.serial == Some(serial)) else {
                 continue;

@@ -52,6 +52,12 @@ impl<'a> Progress<'a> {
     /// Takes in the results of a round.
     pub fn settle(&mut self, results: impl IntoIterator<Item = UnitResult>) {
         self.results.extend(results.into_iter().map(|result| (result.unit.clone(), result)));
+        let is_applied = |id| self.results.get(id).is_some_and(|it| it.status == Status::Applied);
+        let outdated =
+            self.results.values().filter(|it| it.excluded_upstreams.iter().any(is_applied));
+        for id in outdated.map(|result| result.unit.clone()).collect::<Vec<_>>() {
+            self.results.remove(&id);
+        }
         self.idle.clear();
         self.open.clear();
         for step in &self.rollout.steps {
@@ -111,21 +117,25 @@ impl<'a> Progress<'a> {
     /// Whether `step` needs no plan: the review skipped it, and nothing that it reads has changed.
     pub fn may_skip<'r>(&'r self, step: &Step, recent: Recent<'r>) -> bool {
         let was_skipped = step.reviews.iter().all(|review| review.status == Status::Skipped);
-        let is_untouched = |id: &UnitId| match recent(id).or(self.results.get(id)) {
-            Some(result) => result.status == Status::Skipped,
-            None => self.idle.contains(id),
-        };
-        // As behind an excluded unit, once an earlier run has spent the review.
-        let owes_nothing = self.rollout.source == Source::Merged
-            && step.commits.is_empty()
-            && step.upstreams.iter().all(is_untouched);
         let is_covered = self.rollout.refresh_only
-            || owes_nothing
             || (step.missing_reviews.is_empty() && !step.reviews.is_empty());
         step.dependent
             && !step.unfinished
             && was_skipped
             && is_covered
+            && !self.inputs_changed(step, recent, |_| true)
+    }
+
+    /// Whether `step` is here only because an upstream is excluded, and has nothing to do until that ends.
+    pub fn waits_out_freeze<'r>(&'r self, step: &Step, recent: Recent<'r>) -> bool {
+        let is_untouched = |id: &UnitId| match recent(id).or(self.results.get(id)) {
+            Some(result) => result.status == Status::Skipped,
+            None => self.idle.contains(id),
+        };
+        step.dependent
+            && step.is_caught_up
+            && !step.unfinished
+            && step.upstreams.iter().all(is_untouched)
             && !self.inputs_changed(step, recent, |_| true)
     }
 
@@ -142,8 +152,8 @@ impl<'a> Progress<'a> {
     }
 
     /// The units that this run has not finished, and that read an output which it may have changed.
-    /// What earlier runs did to the `frozen` units counts once those are done.
-    pub fn readers_left_behind(&self, frozen: &BTreeSet<&UnitId>) -> Vec<&'a UnitId> {
+    /// What earlier runs did to a frozen unit counts once that is done.
+    pub fn readers_left_behind(&self) -> impl Iterator<Item = &'a UnitId> {
         let finished = |id: &UnitId| {
             let step = *self.steps.get(id).filter(|step| step.in_this_run)?;
             Some((step, self.results.get(id).filter(|result| result.status.is_done())?))
@@ -151,7 +161,7 @@ impl<'a> Progress<'a> {
         let has_changed = move |edge: &Edge| {
             let Some((upstream, result)) = finished(&edge.upstream) else { return false };
             let did_nothing = self.rollout.refresh_only && !inputs::did_something(result);
-            (result.has_changes() || !frozen.contains(&upstream.unit))
+            !upstream.is_frozen(result)
                 && (upstream.unfinished
                     || (!did_nothing
                         && inputs::may_have_changed(self.rollout, upstream, result, edge.reads())))
@@ -168,7 +178,7 @@ impl<'a> Progress<'a> {
             };
             (own.is_none() && needs.any(has_changed)) || unit.lookups.iter().any(has_moved)
         });
-        readers.map(|unit| &unit.id).collect()
+        readers.map(|unit| &unit.id)
     }
 
     /// Only the upstreams whose results `counts` accepts are looked at.
@@ -214,10 +224,11 @@ impl<'a> Progress<'a> {
             })
     }
 
-    /// Whether the last run excluded `step`, and this one neither tries it nor changes what it reads.
+    /// Whether a freeze keeps `step` from going, which this run neither tries nor gives new inputs.
     fn stays_excluded(&self, step: &Step) -> bool {
         let has_changed = |id| self.results.get(id).is_some_and(UnitResult::has_changes);
-        step.was_excluded && !step.in_this_run && !step.upstreams.iter().any(has_changed)
+        let is_frozen = step.was_excluded && !step.upstreams.iter().any(has_changed);
+        !step.in_this_run && (is_frozen || self.waits_out_freeze(step, &|_| None))
     }
 
     /// Whether `step` has nothing to apply though it has no result: its review at this commit shows

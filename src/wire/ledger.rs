@@ -132,6 +132,8 @@ pub enum Cover {
     Unplanned,
     /// A later review was planned on top of this merge, and so shows all that is left of it.
     Replaced,
+    /// The unit is done, but its review previewed an excluded upstream, and is kept for that part.
+    Deferred,
     /// The unit is done and the review is spent. The pull request is still to be told.
     Applied,
     #[default]

@@ -115,6 +115,9 @@ pub struct UnitResult {
     /// It is skipped because Terragrunt's configuration leaves it out of this run.
     #[serde(default, rename = "excluded", skip_serializing_if = "std::ops::Not::not")]
     pub is_excluded: bool,
+    /// The upstreams that were excluded when it was applied. It is outdated once one of them is applied.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub excluded_upstreams: Vec<UnitId>,
     /// An earlier run at the same commit did the work, and this run only found it done.
     #[serde(skip)]
     pub is_carried_over: bool,
@@ -202,6 +205,7 @@ impl UnitResult {
             code: None,
             spent: false,
             is_excluded: false,
+            excluded_upstreams: Vec::new(),
             is_carried_over: false,
             outputs: BTreeMap::new(),
         }

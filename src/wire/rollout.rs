@@ -109,6 +109,9 @@ pub struct Step {
     /// Terragrunt kept it from the last run, so a run that leaves it out does not wait for it.
     #[serde(default)]
     pub was_excluded: bool,
+    /// It has applied all of its merges that it can while an upstream is excluded.
+    #[serde(default)]
+    pub is_caught_up: bool,
     /// Another run has seen it done since this rollout was made.
     #[serde(skip)]
     pub is_closed: bool,
@@ -223,6 +226,7 @@ impl Step {
             goes_early: false,
             takes_back: false,
             was_excluded: false,
+            is_caught_up: false,
             waits_for: Vec::new(),
             removal: None,
             commits: Vec::new(),
@@ -230,6 +234,15 @@ impl Step {
             reviews: Vec::new(),
             missing_reviews: Vec::new(),
         }
+    }
+
+    /// Whether `result` leaves it with a change to apply once Terragrunt stops excluding it. A unit
+    /// that was excluded from every review has none.
+    pub fn is_frozen(&self, result: &UnitResult) -> bool {
+        let was_never_planned = !self.reviews.is_empty()
+            && self.missing_reviews.is_empty()
+            && self.reviews.iter().all(|review| review.is_excluded);
+        result.is_excluded && !was_never_planned
     }
 
     /// It is removed from the repository, and its resources stay.

@@ -65,7 +65,12 @@ pub fn apply_all(
         let waits_for =
             round.iter().map(|step| (step.unit.clone(), step.waits_for.clone())).collect();
         let apply = |id: &UnitId, done: &runner::Done<UnitResult>| {
-            let (result, text) = applier.apply(by_id[id], progress, &|id| done.get(id));
+            let (mut result, text) = applier.apply(by_id[id], progress, &|id| done.get(id));
+            let is_excluded = |id: &&UnitId| {
+                done.get(id).or(progress.result(id)).is_some_and(|it| it.is_excluded)
+            };
+            result.excluded_upstreams =
+                by_id[id].upstreams.iter().filter(is_excluded).cloned().collect();
             // Written at once, so that a run which is killed later has not lost it.
             if let Err(error) = cx.results.write(&result) {
                 cx.ci.error(&error);
@@ -107,7 +112,8 @@ impl Applier<'_> {
         }
         let was_planned = earlier
             .is_some_and(|it| it.plan.is_some() || matches!(it.status, Status::Failed { .. }));
-        if config.plan.skip_unaffected && !was_planned && progress.may_skip(step, recent) {
+        let is_unaffected = config.plan.skip_unaffected && progress.may_skip(step, recent);
+        if !was_planned && (is_unaffected || progress.waits_out_freeze(step, recent)) {
             tracing::debug!(
                 "{}: skipped, as at review: no output that it reads changed",
                 step.unit

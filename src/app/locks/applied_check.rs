@@ -14,7 +14,7 @@ pub const APPLIED_CHECK: &str = "tfripple/apply";
 
 pub fn set_applied_check(cx: Context, commit: &str, state: CheckState) -> Result<()> {
     let description = match state {
-        CheckState::Passed => "Nothing is left to apply",
+        CheckState::Passed => "Nothing is left to apply before the merge",
         CheckState::Failed => "The apply has failed: see the comment",
         CheckState::Pending | CheckState::Absent => "Not applied yet: comment /tfripple apply",
     };

@@ -10,15 +10,15 @@ use crate::app::ports::{Deployment, StoreKind};
 use crate::wire::result::UnitResult;
 use crate::wire::status::UnitState;
 
-const STAGES: &str =
+pub const STAGES: &str =
     "stages: [{name: dev, match: dev*}, {name: prod, match: prod*, apply: explicit}]\n";
 const DESTROY: &str = "removed: destroy\n";
 
-fn teams(config: &str, units: &[(&str, Option<&str>)]) -> [Team; 2] {
+pub fn teams(config: &str, units: &[(&str, Option<&str>)]) -> [Team; 2] {
     [StoreKind::Deployments, StoreKind::Ref].map(|store| Team::new(store, config, units))
 }
 
-fn hide(dir: &str, value: &str) -> impl FnOnce(&mut Files) {
+pub fn hide(dir: &str, value: &str) -> impl FnOnce(&mut Files) {
     move |files| edit(files, dir, |code| code.hidden = value.to_owned())
 }
 
@@ -152,159 +152,6 @@ fn an_edit_of_an_upstream_in_the_merge_commit_is_unreviewed_in_its_reader() {
 }
 
 #[test]
-fn a_freeze_keeps_the_first_of_two_merges_and_the_review_of_a_reader() {
-    for team in teams("", &[("a", None), ("b", Some("a"))]) {
-        let first = team.land(set("a", "v2"));
-        team.world().frozen.insert("a".into());
-        team.apply(&first).succeeds();
-        let note = |files: &mut Files| drop(files.insert("a/notes.tf".into(), "# 1\n".into()));
-        team.apply(&team.land(note)).succeeds();
-
-        team.world().frozen.clear();
-        team.apply(&team.dispatch("default")).succeeds();
-
-        assert_eq!([team.value("a", "value"), team.value("b", "read")], ["v2", "v2"]);
-    }
-}
-
-#[test]
-fn a_review_before_a_freeze_covers_no_edit_made_during_it() {
-    for team in teams("", &[("a", None)]) {
-        let first = team.land(hide("a", "reviewed"));
-        team.world().frozen.insert("a".into());
-        team.apply(&first).succeeds();
-        team.apply(&team.land(hide("a", "never-planned"))).succeeds();
-
-        team.world().frozen.clear();
-        team.apply(&team.dispatch("default")).fails().says("excluded it from the review");
-
-        assert_eq!(team.value("a", "hidden"), "h1");
-    }
-}
-
-#[test]
-fn a_reader_in_a_later_stage_keeps_its_review_through_a_freeze() {
-    for team in teams(STAGES, &[("dev", None), ("prod", Some("dev"))]) {
-        let run = team.land(set("dev", "v2"));
-        team.world().frozen.insert("dev".into());
-        team.apply_in_jobs(&run).succeeds();
-        team.apply_in_jobs(&team.dispatch("prod")).succeeds();
-        assert_eq!(team.status().units[1].waits_for, ["dev".into()]);
-
-        team.world().frozen.clear();
-        team.apply_in_jobs(&team.dispatch("dev")).succeeds();
-        team.apply_in_jobs(&team.dispatch("prod")).succeeds();
-
-        assert_eq!(team.value("prod", "read"), "v2");
-    }
-}
-
-#[test]
-fn a_reader_with_an_edit_of_its_own_keeps_its_review_through_a_freeze() {
-    for team in teams("", &[("a", None), ("b", Some("a"))]) {
-        let run = team.land(|files| {
-            set("a", "v2")(files);
-            hide("b", "h2")(files);
-        });
-        team.world().frozen.insert("a".into());
-        team.apply(&run).succeeds();
-        assert_eq!([team.value("b", "hidden"), team.value("b", "read")], ["h2", "v1"]);
-
-        team.world().frozen.clear();
-        team.apply(&team.dispatch("default")).succeeds();
-
-        assert_eq!(team.value("b", "read"), "v2");
-    }
-}
-
-#[test]
-fn a_skipped_reader_is_planned_when_more_is_approved_after_a_freeze() {
-    for team in teams("", &[("a", None), ("b", Some("a"))]) {
-        let run = team.land(hide("a", "h2"));
-        team.world().frozen.insert("a".into());
-        team.apply(&run).succeeds();
-        team.apply(&team.push(set("a", "v2"))).succeeds();
-
-        team.world().frozen.clear();
-        let held = team.apply(&team.dispatch("default")).fails();
-
-        team.apply(&team.dispatch("default").approving(&held.log)).fails().says("b held");
-    }
-}
-
-#[test]
-fn a_reader_stays_outstanding_when_just_its_upstream_s_job_is_run_again_after_a_freeze() {
-    for team in teams("", &[("a", None), ("b", Some("a"))]) {
-        let run = team.land(set("a", "v2"));
-        team.world().frozen.insert("a".into());
-        let parts: Vec<_> =
-            team.job(&run, &Task::List, |_| {}).parts.into_iter().map(Task::Part).collect();
-        for task in [&parts[0], &parts[1], &Task::Finish] {
-            team.job(&run, task, |_| {}).succeeds();
-        }
-
-        team.world().frozen.clear();
-        for task in [&parts[0], &Task::Finish] {
-            team.job(&run.again(), task, |_| {}).succeeds();
-        }
-
-        assert_eq!(team.value("a", "value"), "v2");
-        assert!(team.status().units[1].outstanding);
-    }
-}
-
-#[test]
-fn a_later_stage_waits_again_once_an_excluded_unit_has_new_work() {
-    let stages = "stages: [{name: dev, match: dev}, {name: qa, match: qa, apply: explicit}, \
-                  {name: prod, match: prod, apply: explicit}]\n";
-    for freeze_ends in [true, false] {
-        for team in teams(stages, &[("dev", None), ("qa", Some("dev")), ("prod", None)]) {
-            let run = team.land(set("dev", "v2"));
-            team.world().frozen.insert("dev".into());
-            team.apply_in_jobs(&run).succeeds();
-            team.apply_in_jobs(&team.dispatch("qa")).succeeds();
-            if freeze_ends {
-                team.world().frozen.clear();
-            } else {
-                team.apply_in_jobs(&team.land(set("qa", "v2"))).succeeds();
-            }
-            team.apply_in_jobs(&team.land(set("prod", "v2"))).succeeds();
-
-            team.apply_in_jobs(&team.dispatch("prod")).fails().says("stage qa is not applied");
-
-            assert_eq!(team.value("prod", "value"), "v1");
-            assert_eq!(team.status().units[1].state, UnitState::Pending);
-        }
-    }
-}
-
-#[test]
-fn a_reader_that_the_review_skipped_is_not_planned_during_a_freeze() {
-    for team in teams("", &[("a", None), ("b", Some("a")), ("c", None)]) {
-        let run = team.land(hide("a", "h2"));
-        team.world().frozen.insert("a".into());
-        team.world().cloud.get_mut("b").unwrap().insert("value", "drifted".into());
-        team.apply(&run).succeeds();
-
-        for value in ["v2", "v3"] {
-            team.apply(&team.land(set("c", value))).succeeds();
-        }
-    }
-}
-
-#[test]
-fn an_excluded_unit_takes_no_review_from_the_readers_of_others() {
-    for team in teams("", &[("a", None), ("b", Some("a")), ("c", None)]) {
-        team.world().frozen.insert("c".into());
-        team.world().cloud.get_mut("b").unwrap().insert("value", "drifted".into());
-
-        let both = |files: &mut Files| ["a", "c"].into_iter().for_each(|it| hide(it, "h2")(files));
-
-        team.apply(&team.land(both)).succeeds().says("b skipped");
-    }
-}
-
-#[test]
 fn nothing_is_destroyed_while_the_tip_cannot_be_read() {
     for team in teams("removed: destroy\n", &[("a", None), ("b", None)]) {
         let removal = team.land(|files| files.retain(|path, _| !path.starts_with("a/")));
@@ -313,33 +160,6 @@ fn nothing_is_destroyed_while_the_tip_cannot_be_read() {
         team.apply(&removal).fails().says("cannot be read");
 
         assert_eq!(team.value("a", "value"), "v1");
-    }
-}
-
-#[test]
-fn a_merge_that_a_freeze_skips_blocks_nothing_and_is_applied_after_it() {
-    for team in teams(STAGES, &[("dev", None), ("prod", None)]) {
-        let run =
-            team.land(|files| ["dev", "prod"].into_iter().for_each(|it| set(it, "v2")(files)));
-        team.world().frozen.insert("dev".into());
-
-        team.apply_in_jobs(&run).succeeds().says("excluded");
-        team.apply_in_jobs(&team.dispatch("prod")).succeeds();
-        assert_eq!([team.value("dev", "value"), team.value("prod", "value")], ["v1", "v2"]);
-        assert_eq!(team.status().units[0].state, UnitState::Excluded);
-
-        team.world().frozen.clear();
-        team.apply_in_jobs(&team.dispatch("dev")).succeeds();
-        assert_eq!(team.value("dev", "value"), "v2");
-    }
-}
-
-#[test]
-fn a_unit_that_is_excluded_from_its_review_too_owes_nothing() {
-    for team in teams("", &[("a", None)]) {
-        team.world().frozen.insert("a".into());
-        team.apply(&team.land(set("a", "v2"))).succeeds().says("excluded");
-        assert_eq!(team.status().units[0].state, UnitState::Applied);
     }
 }
 

@@ -4,6 +4,7 @@ mod cloud;
 mod commands;
 mod commenting;
 mod forge;
+mod freezes;
 pub mod job;
 mod locks;
 mod merges;

@@ -1,5 +1,6 @@
 //! `dependency` and `dependencies` blocks.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::layer::{Layer, Section};
@@ -119,10 +120,7 @@ fn reader(section: &Section, layer: &Layer, unit_dir: &RepoPath) -> Reader {
         declared: mocked.is_some(),
         nested_keys: mocked_fields.filter_map(nested).collect(),
         is_of_stack: false,
-        keys: match mocked {
-            Some(Value::Object(fields)) => Some(fields.keys().map(ToString::to_string).collect()),
-            other => other.is_none().then(Vec::new),
-        },
+        keys: mocked.map_or(Some(Vec::new()), possible_keys),
         allowed_at_apply: allows("apply"),
         allowed_at_plan: allows("plan"),
         merged_with_state: strategy.is_some_and(|strategy| strategy.as_str() != Some("no_merge"))
@@ -144,6 +142,16 @@ fn reader(section: &Section, layer: &Layer, unit_dir: &RepoPath) -> Reader {
         calls: Vec::new(),
         key: None,
     }
+}
+
+/// The keys of each object that `value` may be; `None` where it may have others.
+fn possible_keys(value: &Value) -> Option<Vec<String>> {
+    let mut keys = BTreeSet::new();
+    for alternative in value.alternatives() {
+        let Value::Object(fields) = alternative else { return None };
+        keys.extend(fields.keys().map(ToString::to_string));
+    }
+    Some(keys.into_iter().collect())
 }
 
 /// The keys that lead to each value within `value`. Where it may have more, that key is [`ANY_KEY`].

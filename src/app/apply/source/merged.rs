@@ -225,6 +225,8 @@ impl Opening<'_> {
             step.was_excluded = ledger.was_excluded(&step.unit);
             if !request.refresh_only {
                 ledger.attach_merges(step, &newer);
+                step.is_caught_up &=
+                    cx.run.is_push() || !request.options.units.contains(&step.unit);
             }
             if wanted.contains(&step.unit) {
                 ledger.attach_reviews(step, &newer, &reviews.by_pull);

@@ -1,5 +1,7 @@
 //! Keeps a run from applying what a newer run has taken over.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use crate::app::context::Context;
@@ -30,7 +32,13 @@ pub fn against_ledger(
     let ledger = ledger::ledger_from(cx, book, &stored, timeline, None)?;
     let newer = timeline.newer_in(&ledger)?;
     bar_steps(cx, &ledger, &newer, timeline, rollout)?;
+    // The freeze may have ended since an earlier attempt closed the readers.
+    let mut frozen = BTreeSet::new();
     for step in &mut rollout.steps {
+        if ledger.was_excluded(&step.unit) || step.upstreams.iter().any(|id| frozen.contains(id)) {
+            frozen.insert(step.unit.clone());
+            continue;
+        }
         // The review of a unit that another run has closed is spent.
         let was_outstanding = rollout.is_opened || !step.commits.is_empty();
         let is_here = ledger.commit_of(&step.unit) == Some(&timeline.head);

@@ -41,16 +41,12 @@ pub fn close(
             }
         }
         let newer = timeline.newer_in(&ledger)?;
-        let mut outdated = ledger.idle_readers_of_excluded(rollout, progress);
-        // Such a result may be an earlier attempt's, from before the freeze ended.
-        outdated.retain(|_| cx.run.is_repeated);
         if !rollout.is_opened {
             for id in handoff::unbarred(rollout, progress) {
                 ledger.open(&id, rollout, serial, &newer);
             }
         }
         let closed = ledger.close(rollout, progress, serial, &newer);
-        ledger.mark_stale(outdated);
         let steps = rollout.steps.iter().filter(|step| step.in_this_run);
         let event = Event {
             title: format!("Close {} at {}", counted(closed.len(), "unit"), short(head)),
@@ -93,7 +89,7 @@ fn adopt_lookups(ledger: &mut Ledger, first: &Ledger) {
         if let Arrival::Pull { kept, .. } = &mut merge.arrival {
             *kept = false;
         }
-        for (id, cover) in merge.units.iter_mut().filter(|(_, cover)| cover.is_owed()) {
+        for (id, cover) in merge.units.iter_mut().filter(|(_, cover)| cover.is_due()) {
             *cover = known.units.get(id).copied().filter(|known| known.is_owed()).unwrap_or(*cover);
         }
     }

@@ -207,21 +207,24 @@ fn a_mock_that_fills_a_gap_in_the_state_is_never_applied() {
 }
 
 #[test]
-fn computed_mocks_that_are_merged_and_read_whole_are_never_applied() {
+fn merged_mocks_that_are_read_whole_pass_only_with_known_keys() {
     let repo = Sandbox::with_engine(Tool::Terragrunt);
-    repo.terragrunt_unit("net", &[], "", "output \"id\" { value = 1 }\n");
-    let config = r#"dependency "net" {
-  config_path  = "../net"
-  mock_outputs = jsondecode(run_cmd("echo", "{\"v\": 0}"))
-  mock_outputs_merge_strategy_with_state = "shallow"
-}
-inputs = merge(dependency.net.outputs, {})
-"#;
-    repo.terragrunt_unit("app", &[], config, &format!("variable \"v\" {{}}\n{RESOURCE}"));
+    repo.terragrunt_unit("net", &[], "", "output \"v\" { value = 1 }\n");
+    for (unit, mocks) in [
+        ("computed", r#"jsondecode(run_cmd("echo", "{\"other\": 0}"))"#),
+        ("either", r#"run_cmd("echo", "a") == "a" ? { v = 0 } : { v = 2 }"#),
+    ] {
+        let config = format!(
+            "dependency \"net\" {{\n  config_path = \"../net\"\n  mock_outputs = {mocks}\n  \
+             mock_outputs_merge_strategy_with_state = \"shallow\"\n}}\n\
+             inputs = merge(dependency.net.outputs, {{}})\n"
+        );
+        repo.terragrunt_unit(unit, &[], &config, &format!("variable \"v\" {{}}\n{RESOURCE}"));
+    }
 
     repo.plan_and_apply().exits(1).says("write their keys out");
 
-    assert!(!repo.has_state("app"));
+    assert_eq!(["computed", "either"].map(|unit| repo.has_state(unit)), [false, true]);
 }
 
 #[test]
