@@ -7,7 +7,6 @@ use anyhow::{Context, anyhow, bail, ensure};
 
 use super::world;
 use crate::app::detect::Snapshot;
-use crate::app::ports::Repository;
 use crate::diagnostic::some_of;
 use crate::discover::{self, Draft};
 use crate::fault::fault;
@@ -99,7 +98,7 @@ pub fn run(args: Args) -> anyhow::Result<bool> {
     }
     let depth = Depth::of(&head.discovery, &head.config);
     let settings = args.settings(recorded, &repo, &head.config, depth)?;
-    let default_branch = repo.default_branch_name()?;
+    let default_branch = repo.likely_default_branch()?;
     if settings.workflows.contains(&Workflow::Command)
         && default_branch.is_some_and(|it| it != settings.branch)
     {
@@ -171,7 +170,10 @@ impl Args {
                      tfripple from",
                     )
                 })?;
-                Settings::new(action, repo.default_branch_name()?.unwrap_or_else(|| "main".into()))
+                Settings::new(
+                    action,
+                    repo.likely_default_branch()?.unwrap_or_else(|| "main".into()),
+                )
             }
         };
         let mut workflows = match self.workflows[..] {

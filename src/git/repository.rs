@@ -65,20 +65,12 @@ impl Repository for Repo {
         bail!(advice)
     }
 
-    /// The name of the remote's default branch, or else of the usual one that exists here.
+    /// A checkout that was fetched and not cloned has no record of it, so the remote is asked.
     fn default_branch_name(&self) -> Result<Option<String>> {
-        let prefix =
-            format!("refs/remotes/{}/", self.objects.git.remote.as_deref().unwrap_or("origin"));
-        let target = |name: &str| self.objects.git.ask_lines(&["symbolic-ref", "--quiet", name]);
-        if let Some(target) = target(&format!("{prefix}HEAD"))?.pop() {
-            return Ok(target.strip_prefix(&prefix).map(str::to_owned));
+        match self.recorded_default_branch()?.or_else(|| self.remote_default_branch()) {
+            Some(name) => Ok(Some(name)),
+            None => self.likely_default_branch(),
         }
-        for name in usual_default_branches(self) {
-            if self.lookup(&format!("{prefix}{name}"))?.or(self.lookup(&name)?).is_some() {
-                return Ok(Some(name));
-            }
-        }
-        Ok(target("HEAD")?.pop().map(|name| name.trim_start_matches("refs/heads/").to_owned()))
     }
 
     fn branch_tip(&self, name: &str) -> Result<String> {
@@ -163,6 +155,34 @@ impl Repository for Repo {
     fn templates(&self, dir: &RepoPath) -> Result<Vec<(String, String)>> {
         let root = self.root();
         files::read_templates(&dir.on_disk(&root), Some(&fs_err::canonicalize(&root)?))
+    }
+}
+
+impl Repo {
+    /// The default branch's name, as far as the clone alone shows it.
+    pub fn likely_default_branch(&self) -> Result<Option<String>> {
+        if let Some(name) = self.recorded_default_branch()? {
+            return Ok(Some(name));
+        }
+        for name in usual_default_branches(self) {
+            if self.lookup(&self.tracking(&name))?.or(self.lookup(&name)?).is_some() {
+                return Ok(Some(name));
+            }
+        }
+        self.link_target("HEAD", "refs/heads/")
+    }
+
+    fn recorded_default_branch(&self) -> Result<Option<String>> {
+        self.link_target(&self.tracking("HEAD"), &self.tracking(""))
+    }
+
+    fn tracking(&self, name: &str) -> String {
+        format!("refs/remotes/{}/{name}", self.objects.git.remote.as_deref().unwrap_or("origin"))
+    }
+
+    fn link_target(&self, link: &str, prefix: &str) -> Result<Option<String>> {
+        let target = self.objects.git.ask_lines(&["symbolic-ref", "--quiet", link])?.pop();
+        Ok(target.and_then(|target| target.strip_prefix(prefix).map(str::to_owned)))
     }
 }
 

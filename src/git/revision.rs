@@ -32,10 +32,18 @@ impl Repo {
 
     /// The commit of the remote's branch `name`; `None` also when the remote does not answer.
     fn remote_tip(&self, name: &str) -> Option<String> {
-        let git = &self.objects.git;
-        let remote = git.remote.as_deref()?;
         let reference = format!("refs/heads/{}", name.trim_start_matches("refs/heads/"));
-        let list = ["ls-remote", "--heads", "--", remote, &reference];
+        self.remote_value("--heads", &reference)
+    }
+
+    pub(super) fn remote_default_branch(&self) -> Option<String> {
+        Some(self.remote_value("--symref", "HEAD")?.strip_prefix("ref: refs/heads/")?.to_owned())
+    }
+
+    /// The first thing that `ls-remote` says of `reference`.
+    fn remote_value(&self, option: &str, reference: &str) -> Option<String> {
+        let git = &self.objects.git;
+        let list = ["ls-remote", option, "--", git.remote.as_deref()?, reference];
         let listed = git.with_login(&[], |command| finish(command.args(list), b"")).ok()?;
         let listed = String::from_utf8_lossy(&listed.stdout);
         listed

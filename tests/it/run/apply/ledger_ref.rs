@@ -68,6 +68,22 @@ fn each_event_is_a_commit_and_any_clone_shows_what_is_outstanding() {
 }
 
 #[test]
+fn a_checkout_with_no_branches_shows_what_is_outstanding() {
+    let hub = hub(STAGES, &["dev", "prod"]).with_remote();
+    hub.merge_and_publish(1, "prod/new.tf");
+    hub.on_push(&WITH_REF).success();
+    hub.repo.git(&["checkout", "-q", "--detach"]);
+    for branch in ["refs/heads/main", "refs/remotes/origin/main"] {
+        hub.repo.git(&["update-ref", "-d", branch]);
+    }
+
+    for flags in [&[][..], &["--branch", "main"]] {
+        let status = hub.repo.tfripple(&[&["status", "--format", "json"], flags].concat());
+        assert_eq!(states(&status.success().json()), json!({"dev": "applied", "prod": "pending"}));
+    }
+}
+
+#[test]
 fn the_first_run_with_the_ref_takes_over_what_deployments_left_outstanding() {
     let hub = hub(STAGES, &["dev", "prod"]).with_remote();
     hub.merge_and_publish(1, "prod/new.tf");
