@@ -249,8 +249,19 @@ impl Ledger {
                 step.bar.get_or_insert(Bar::ReviewsNotFetched);
                 continue;
             };
-            review.attach_to(step, *number);
+            if merge.is_due_from(id) {
+                review.attach_to(step, *number);
+            } else if let Some(mut deferred) = review.results.get(id).cloned() {
+                deferred.basis.previews.retain(|upstream| self.owes_merge_of(upstream, *number));
+                step.deferred_reviews.push(deferred);
+            }
         }
+    }
+
+    /// Whether the unit of `step` has yet to apply any of that step's merges.
+    pub fn owes_any_of(&self, step: &Step) -> bool {
+        let mut merges = self.merges.iter().filter(|merge| step.commits.contains(&merge.commit));
+        merges.any(|merge| merge.is_owed_by(&step.unit))
     }
 
     /// Whether the merge that removed the unit was reviewed as one that destroys it.
@@ -279,13 +290,18 @@ impl Ledger {
     /// still owes the merge is not used up.
     pub(super) fn spend(&mut self, step: &Step) {
         let id = &step.unit;
+        let deferred_pull = |review: &UnitResult| {
+            let mut awaited = review.basis.previews.iter().filter(|it| step.waits_for.contains(it));
+            let number = review.origin.pull_request?;
+            awaited.any(|upstream| self.owes_merge_of(upstream, number)).then_some(number)
+        };
+        let reviews = step.reviews.iter().chain(&step.deferred_reviews);
+        let deferred: Vec<_> = reviews.filter_map(deferred_pull).collect();
         let is_applied =
             |merge: &&mut Merge| merge.is_owed_by(id) && step.commits.contains(&merge.commit);
         for merge in self.merges.iter_mut().filter(is_applied) {
-            let pull = merge.pull().map(|pull| pull.number);
-            let reviews = step.reviews.iter().filter(|review| review.origin.pull_request == pull);
-            let mut previewed = reviews.flat_map(|review| &review.basis.previews);
-            if previewed.any(|it| step.waits_for.contains(it) && merge.is_owed_by(it)) {
+            let is_deferred = merge.pull().is_some_and(|pull| deferred.contains(&pull.number));
+            if is_deferred && !merge.edited.contains(id) {
                 merge.units.insert(id.clone(), Cover::Deferred);
             } else if merge.told_to().is_some() {
                 merge.units.insert(id.clone(), Cover::Applied);

@@ -133,6 +133,9 @@ pub struct Step {
     pub pulls: Vec<u64>,
     /// In merge order.
     pub reviews: Vec<UnitResult>,
+    /// Those that a freeze has left half used. Each lists as previews the upstreams that it waits for.
+    #[serde(default)]
+    pub deferred_reviews: Vec<UnitResult>,
     /// A clause for each of its changes that has no reviewed result.
     #[serde(rename = "gaps")]
     pub missing_reviews: Vec<String>,
@@ -232,6 +235,7 @@ impl Step {
             commits: Vec::new(),
             pulls: Vec::new(),
             reviews: Vec::new(),
+            deferred_reviews: Vec::new(),
             missing_reviews: Vec::new(),
         }
     }

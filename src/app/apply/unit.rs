@@ -65,12 +65,10 @@ pub fn apply_all(
         let waits_for =
             round.iter().map(|step| (step.unit.clone(), step.waits_for.clone())).collect();
         let apply = |id: &UnitId, done: &runner::Done<UnitResult>| {
-            let (mut result, text) = applier.apply(by_id[id], progress, &|id| done.get(id));
-            let is_excluded = |id: &&UnitId| {
-                done.get(id).or(progress.result(id)).is_some_and(|it| it.is_excluded)
-            };
-            result.excluded_upstreams =
-                by_id[id].upstreams.iter().filter(is_excluded).cloned().collect();
+            let recent: Recent = &|id| done.get(id);
+            let step = progress.with_thawed_reviews(by_id[id], recent);
+            let (mut result, text) = applier.apply(&step, progress, recent);
+            result.excluded_upstreams = progress.excluded_upstreams(&step, recent);
             // Written at once, so that a run which is killed later has not lost it.
             if let Err(error) = cx.results.write(&result) {
                 cx.ci.error(&error);

@@ -2,7 +2,7 @@
 
 use super::merges::{STAGES, hide, teams};
 use super::repo::Files;
-use super::team::{Task, set};
+use super::team::{MergeBy, Task, edit, set};
 use crate::wire::status::UnitState;
 
 const THREE_STAGES: &str = "stages: [{name: dev, match: dev}, {name: qa, match: qa, apply: explicit}, \
@@ -170,29 +170,60 @@ fn a_unit_that_is_excluded_from_its_review_too_owes_nothing() {
 
 #[test]
 fn no_reader_is_lost_when_jobs_are_run_again_after_a_freeze() {
-    for repeats_reader in [true, false] {
-        for team in teams("", &[("a", None), ("b", Some("a"))]) {
+    for repeated in 1..=3 {
+        for team in teams("", &[("a", None), ("b", Some("a")), ("c", Some("b"))]) {
             let run = team.land(edit_both);
             team.world().frozen.insert("a".into());
             let parts = team.job(&run, &Task::List, |_| {}).parts;
-            let mut tasks: Vec<_> =
-                parts.into_iter().map(Task::Part).chain([Task::Finish]).collect();
-            for task in &tasks {
+            let parts: Vec<_> = parts.into_iter().map(Task::Part).collect();
+            for task in parts.iter().chain([&Task::Finish]) {
                 team.job(&run, task, |_| {}).succeeds();
             }
 
             team.world().frozen.clear();
-            if !repeats_reader {
-                tasks.remove(1);
-            }
-            for task in &tasks {
+            for task in parts[..repeated].iter().chain([&Task::Finish]) {
                 team.job(&run.again(), task, |_| {});
             }
 
-            assert_eq!(team.status().units[1].outstanding, !repeats_reader);
+            assert_eq!(team.status().units[2].outstanding, repeated < 3);
             team.apply(&team.dispatch("default")).succeeds();
-            assert_eq!(team.value("b", "read"), "v2");
+            assert_eq!(team.value("c", "read"), "v1+v2");
         }
+    }
+}
+
+#[test]
+fn a_chain_in_a_later_stage_is_applied_after_a_freeze() {
+    for team in teams(STAGES, &[("dev", None), ("prod1", Some("dev")), ("prod2", Some("prod1"))]) {
+        let run = team.land(set("dev", "v2"));
+        team.world().frozen.insert("dev".into());
+        team.apply_in_jobs(&run).succeeds();
+        team.apply_in_jobs(&team.dispatch("prod")).succeeds();
+
+        team.world().frozen.clear();
+        team.apply_in_jobs(&team.dispatch("dev")).succeeds();
+        team.apply_in_jobs(&team.dispatch("prod")).succeeds();
+
+        assert_eq!(team.value("prod2", "read"), "v1+v2");
+    }
+}
+
+#[test]
+fn a_reader_that_a_later_commit_of_a_rebase_merge_adds_keeps_its_review() {
+    for team in teams("", &[("a", None), ("b", None)]) {
+        let (number, _) = team.open(set("a", "v2"));
+        team.push_to(number, |files| {
+            edit(files, "b", |code| (code.reads, code.has_output) = (Some("a".into()), false));
+        });
+        let run = team.merge(number, MergeBy::Rebase);
+        team.world().frozen.insert("a".into());
+        let held = team.apply(&run).fails();
+        team.apply(&team.dispatch("default").approving(&held.log)).succeeds();
+
+        team.world().frozen.clear();
+        team.apply(&team.dispatch("default"));
+
+        assert_eq!(team.value("b", "read"), "v2");
     }
 }
 
@@ -209,7 +240,7 @@ fn a_waiting_reader_is_planned_only_for_new_work_or_when_it_is_named() {
 
         let mut named = team.dispatch("default");
         named.request.options.units.push("b".into());
-        team.apply(&named).says("b applied");
+        team.apply(&named).fails().says("b held");
     }
 }
 

@@ -42,7 +42,8 @@ pub fn against_ledger(
         // The review of a unit that another run has closed is spent.
         let was_outstanding = rollout.is_opened || !step.commits.is_empty();
         let is_here = ledger.commit_of(&step.unit) == Some(&timeline.head);
-        step.is_closed = was_outstanding && is_here && !ledger.is_open(&step.unit);
+        step.is_closed =
+            was_outstanding && is_here && !ledger.is_open(&step.unit) && !ledger.owes_any_of(step);
     }
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! What has become of each step, and so what may go next.
 
+mod freeze;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::inputs;
@@ -52,12 +54,7 @@ impl<'a> Progress<'a> {
     /// Takes in the results of a round.
     pub fn settle(&mut self, results: impl IntoIterator<Item = UnitResult>) {
         self.results.extend(results.into_iter().map(|result| (result.unit.clone(), result)));
-        let is_applied = |id| self.results.get(id).is_some_and(|it| it.status == Status::Applied);
-        let outdated =
-            self.results.values().filter(|it| it.excluded_upstreams.iter().any(is_applied));
-        for id in outdated.map(|result| result.unit.clone()).collect::<Vec<_>>() {
-            self.results.remove(&id);
-        }
+        self.drop_outdated_results();
         self.idle.clear();
         self.open.clear();
         for step in &self.rollout.steps {
@@ -123,19 +120,6 @@ impl<'a> Progress<'a> {
             && !step.unfinished
             && was_skipped
             && is_covered
-            && !self.inputs_changed(step, recent, |_| true)
-    }
-
-    /// Whether `step` is here only because an upstream is excluded, and has nothing to do until that ends.
-    pub fn waits_out_freeze<'r>(&'r self, step: &Step, recent: Recent<'r>) -> bool {
-        let is_untouched = |id: &UnitId| match recent(id).or(self.results.get(id)) {
-            Some(result) => result.status == Status::Skipped,
-            None => self.idle.contains(id),
-        };
-        step.dependent
-            && step.is_caught_up
-            && !step.unfinished
-            && step.upstreams.iter().all(is_untouched)
             && !self.inputs_changed(step, recent, |_| true)
     }
 
@@ -222,13 +206,6 @@ impl<'a> Progress<'a> {
                     (None, _) => step.upstreams.contains(id),
                 }
             })
-    }
-
-    /// Whether a freeze keeps `step` from going, which this run neither tries nor gives new inputs.
-    fn stays_excluded(&self, step: &Step) -> bool {
-        let has_changed = |id| self.results.get(id).is_some_and(UnitResult::has_changes);
-        let is_frozen = step.was_excluded && !step.upstreams.iter().any(has_changed);
-        !step.in_this_run && (is_frozen || self.waits_out_freeze(step, &|_| None))
     }
 
     /// Whether `step` has nothing to apply though it has no result: its review at this commit shows
