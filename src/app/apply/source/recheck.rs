@@ -31,7 +31,6 @@ pub fn against_ledger(
     }
     let ledger = ledger::ledger_from(cx, book, &stored, timeline, None)?;
     let newer = timeline.newer_in(&ledger)?;
-    bar_steps(cx, &ledger, &newer, timeline, rollout)?;
     // The freeze may have ended since an earlier attempt closed the readers.
     let mut frozen = BTreeSet::new();
     for step in &mut rollout.steps {
@@ -40,12 +39,12 @@ pub fn against_ledger(
             continue;
         }
         // The review of a unit that another run has closed is spent.
-        let was_outstanding = rollout.is_opened || !step.commits.is_empty();
+        let was_outstanding = (rollout.is_opened && step.bar.is_none()) || !step.commits.is_empty();
         let is_here = ledger.commit_of(&step.unit) == Some(&timeline.head);
         step.is_closed =
             was_outstanding && is_here && !ledger.is_open(&step.unit) && !ledger.owes_any_of(step);
     }
-    Ok(())
+    bar_steps(cx, &ledger, &newer, timeline, rollout)
 }
 
 /// Bars each step that is locked, or that a newer commit has overtaken. Fails if a whole stage is.
