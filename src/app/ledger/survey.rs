@@ -39,16 +39,25 @@ pub fn survey<'a>(
 
     // The listed units that existed at their own commits.
     let mut existed = BTreeSet::new();
+    // A unit that was removed, and whose state came back under a new id before its destroy.
+    let mut revived = Vec::new();
     for commit in &commits {
         let diff = diff_from(repo, commit.as_deref(), &timeline.head)?;
         let is_at_commit = |id: &UnitId| ledger.commit_of(id) == commit.as_ref();
-        add(&mut outstanding, &diff, is_at_commit);
+        let renames = diff.selection.renames();
+        let own = renames.filter(|(from, to)| is_at_commit(from) && !is_at_commit(to));
+        let own: Vec<_> = own.map(|(from, to)| (from.clone(), to.clone())).collect();
+        add(&mut outstanding, &diff, |id| is_at_commit(id) || own.iter().any(|(_, to)| to == id));
+        revived.extend(own);
         let units = diff.base.iter().flat_map(|base| &base.discovery.units);
         existed.extend(units.map(|unit| unit.id.clone()).filter(is_at_commit));
         if *commit == ledger.floor {
             intake::enter_new_commits(repo, &mut ledger, &timeline.head, &diff)?;
             outstanding.selection.diagnostics = diff.selection.diagnostics;
         }
+    }
+    for (from, to) in &revived {
+        ledger.note_rename(from, to);
     }
     if ledger.may_lack_opens {
         ledger.presume_opens(&untried_commits(cx, &timeline.head)?);
