@@ -52,7 +52,7 @@ impl Ledger {
             if result.is_some_and(|result| result.mode == Mode::RefreshOnly) {
                 self.unopen(step, serial);
             } else if !newer.has(self.commit_of(&step.unit)) {
-                self.note_done(step, head, serial);
+                self.note_done(step, head, serial, newer);
                 closed.push(step.unit.clone());
             }
         }
@@ -71,11 +71,13 @@ impl Ledger {
         closed
     }
 
-    fn note_done(&mut self, step: &Step, head: &str, serial: u64) {
+    fn note_done(&mut self, step: &Step, head: &str, serial: u64, newer: &Newer) {
         let entry = self.entry(&step.unit);
         entry.commit = Some(head.to_owned());
         entry.tried = None;
-        if entry.opened.as_ref().is_none_or(|opened| opened.serial <= Some(serial)) {
+        // Where only a last job writes, runs at different commits can have one serial.
+        let is_own = |it: &Opened| it.serial <= Some(serial) && !newer.has(Some(&it.commit));
+        if entry.opened.as_ref().is_none_or(is_own) {
             entry.opened = None;
             entry.setback = None;
         }

@@ -57,7 +57,7 @@ fn play(store: StoreKind, seeds: impl IntoIterator<Item = u64>) {
 #[test]
 fn the_histories_that_once_broke_a_promise_keep_it() {
     play(StoreKind::Ref, [418, 1724, 3058, 4654, 5211, 6582, 7828, 8308, 14941, 32011, 33923]);
-    play(StoreKind::Deployments, [7440, 8757, 11100]);
+    play(StoreKind::Deployments, [7440, 8757, 11100, 37154, 37290, 47712]);
 }
 
 #[test]

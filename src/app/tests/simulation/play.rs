@@ -72,6 +72,10 @@ impl Simulation {
         oracle.allows_unreviewed = !has_guard;
         oracle.note_landing(&team.main());
         let (has_jobs, tips) = (dice.one_in(2), vec![team.main()]);
+        if has_jobs && store == StoreKind::Deployments {
+            // Only a record of such a run tells that a lost one may have left no trace.
+            team.apply_in_jobs(&team.dispatch("default")).succeeds();
+        }
         let has_commands = has_jobs && store == StoreKind::Ref && !dice.one_in(4);
         let (open, queue, past, held, story, tickets, frozen_unit) = Default::default();
         let state = Mutex::new(Scene {
