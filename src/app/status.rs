@@ -70,8 +70,7 @@ pub fn gather(cx: Context, named: Option<&str>) -> Result<StatusReport> {
     let mut steps = outstanding.into_steps(&schedule, &stages);
     for step in &mut steps {
         ledger.attach_merges(step, &newer);
-        step.was_excluded = ledger.was_excluded(&step.unit);
-        step.unfinished = ledger.is_open(&step.unit);
+        ledger.attach_entry(step);
         step.in_this_run &= !step.was_excluded && (step.unfinished || !step.is_caught_up);
     }
     let (source, stage_was_named) = (Source::Merged, true);

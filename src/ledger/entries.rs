@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::model::UnitId;
 use crate::wire::ledger::{Ledger, LedgerEntry, Opened, Setback};
 use crate::wire::result::{Status, UnitResult};
+use crate::wire::rollout::Step;
 use crate::wire::stored::SCHEMA;
 
 /// The commits in a ledger that are newer than the commit of this run.
@@ -86,6 +87,12 @@ impl Ledger {
 
     pub fn was_excluded(&self, id: &UnitId) -> bool {
         self.units.get(id).is_some_and(|entry| entry.setback == Some(Setback::Excluded))
+    }
+
+    /// Tells `step` what earlier runs have left of its unit.
+    pub fn attach_entry(&self, step: &mut Step) {
+        step.unfinished = self.is_open(&step.unit);
+        step.was_excluded = self.was_excluded(&step.unit);
     }
 
     /// An excluded unit has new work, so later stages wait for it again until a run has tried that.

@@ -2,7 +2,7 @@
 
 use super::merges::{STAGES, hide, teams};
 use super::repo::Files;
-use super::team::{MergeBy, Task, edit, set};
+use super::team::{MergeBy, Task, Team, edit, set};
 use crate::wire::status::UnitState;
 
 const THREE_STAGES: &str = "stages: [{name: dev, match: dev}, {name: qa, match: qa, apply: explicit}, \
@@ -12,6 +12,14 @@ const THREE_STAGES: &str = "stages: [{name: dev, match: dev}, {name: qa, match: 
 fn edit_both(files: &mut Files) {
     set("a", "v2")(files);
     hide("b", "h2")(files);
+}
+
+/// Merges a change to the output of `dev`, freezes it, and runs the merge and then `next_stage`.
+fn change_dev_in_a_freeze(team: &Team, next_stage: &str) {
+    let run = team.land(set("dev", "v2"));
+    team.world().frozen.insert("dev".into());
+    team.apply_in_jobs(&run).succeeds();
+    team.apply_in_jobs(&team.dispatch(next_stage)).succeeds();
 }
 
 #[test]
@@ -48,10 +56,7 @@ fn a_review_before_a_freeze_covers_no_edit_made_during_it() {
 #[test]
 fn a_reader_in_a_later_stage_keeps_its_review_through_a_freeze() {
     for team in teams(STAGES, &[("dev", None), ("prod", Some("dev"))]) {
-        let run = team.land(set("dev", "v2"));
-        team.world().frozen.insert("dev".into());
-        team.apply_in_jobs(&run).succeeds();
-        team.apply_in_jobs(&team.dispatch("prod")).succeeds();
+        change_dev_in_a_freeze(&team, "prod");
         assert_eq!(team.status().units[1].waits_for, ["dev".into()]);
 
         team.world().frozen.clear();
@@ -96,10 +101,7 @@ fn a_skipped_reader_is_planned_when_more_is_approved_after_a_freeze() {
 fn a_later_stage_waits_again_once_an_excluded_unit_has_new_work() {
     for freeze_ends in [true, false] {
         for team in teams(THREE_STAGES, &[("dev", None), ("qa", Some("dev")), ("prod", None)]) {
-            let run = team.land(set("dev", "v2"));
-            team.world().frozen.insert("dev".into());
-            team.apply_in_jobs(&run).succeeds();
-            team.apply_in_jobs(&team.dispatch("qa")).succeeds();
+            change_dev_in_a_freeze(&team, "qa");
             if freeze_ends {
                 team.world().frozen.clear();
             } else {
@@ -195,10 +197,7 @@ fn no_reader_is_lost_when_jobs_are_run_again_after_a_freeze() {
 #[test]
 fn a_chain_in_a_later_stage_is_applied_after_a_freeze() {
     for team in teams(STAGES, &[("dev", None), ("prod1", Some("dev")), ("prod2", Some("prod1"))]) {
-        let run = team.land(set("dev", "v2"));
-        team.world().frozen.insert("dev".into());
-        team.apply_in_jobs(&run).succeeds();
-        team.apply_in_jobs(&team.dispatch("prod")).succeeds();
+        change_dev_in_a_freeze(&team, "prod");
 
         team.world().frozen.clear();
         team.apply_in_jobs(&team.dispatch("dev")).succeeds();

@@ -1,5 +1,6 @@
 //! What a unit that Terragrunt excludes for a while means for its readers and for later stages.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::{Progress, Recent};
@@ -18,18 +19,25 @@ impl Progress<'_> {
     }
 
     /// `step`, with each deferred review whose upstreams are applied by now.
-    pub fn with_thawed_reviews<'r>(&'r self, step: &Step, recent: Recent<'r>) -> Step {
+    pub fn with_thawed_reviews<'r, 's>(
+        &'r self,
+        step: &'s Step,
+        recent: Recent<'r>,
+    ) -> Cow<'s, Step> {
         let is_thawed = |review: &&UnitResult| {
             !review.basis.previews.iter().any(|id| self.is_untouched(id, recent))
         };
-        let thawed = step.deferred_reviews.iter().filter(is_thawed);
-        Step { reviews: thawed.chain(&step.reviews).cloned().collect(), ..step.clone() }
+        let mut thawed = Cow::Borrowed(step);
+        for (at, review) in step.deferred_reviews.iter().filter(is_thawed).enumerate() {
+            thawed.to_mut().reviews.insert(at, review.clone());
+        }
+        thawed
     }
 
     /// The units that this run has found excluded, and that `step` reads, also through others.
     pub fn excluded_upstreams<'r>(&'r self, step: &Step, recent: Recent<'r>) -> Vec<UnitId> {
         let mut excluded = BTreeSet::new();
-        for result in step.upstreams.iter().filter_map(|id| recent(id).or(self.result(id))) {
+        for result in step.upstreams.iter().filter_map(|id| self.latest(id, recent)) {
             excluded.extend(result.is_excluded.then_some(&result.unit));
             excluded.extend(&result.excluded_upstreams);
         }
@@ -54,7 +62,7 @@ impl Progress<'_> {
     }
 
     fn is_untouched<'r>(&'r self, id: &UnitId, recent: Recent<'r>) -> bool {
-        match recent(id).or(self.result(id)) {
+        match self.latest(id, recent) {
             Some(result) => result.status == Status::Skipped,
             None => self.idle.contains(id),
         }

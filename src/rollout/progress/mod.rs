@@ -175,7 +175,7 @@ impl<'a> Progress<'a> {
         let Some(unit) = self.head.unit(step.unit.as_str()) else { return false };
         let has_moved = |link: &LookupEdge| {
             let id = &link.edge.upstream;
-            match (self.steps.get(id), recent(id).or(self.results.get(id))) {
+            match (self.steps.get(id), self.latest(id, recent)) {
                 (Some(upstream), Some(result)) => {
                     let may_have_begun = upstream.unfinished || self.rollout.retry;
                     counts(result)
@@ -189,7 +189,7 @@ impl<'a> Progress<'a> {
         unit.lookups.iter().any(has_moved)
             || needs.any(|edge| {
                 let id = &edge.upstream;
-                match (self.steps.get(id), recent(id).or(self.results.get(id))) {
+                match (self.steps.get(id), self.latest(id, recent)) {
                     (Some(upstream), Some(result)) => {
                         counts(result)
                             && !(upstream.was_excluded && result.is_excluded)
@@ -227,8 +227,12 @@ impl<'a> Progress<'a> {
             && !self.inputs_changed(step, &|_| None, |_| true)
     }
 
+    fn latest<'r>(&'r self, id: &UnitId, recent: Recent<'r>) -> Option<&'r UnitResult> {
+        recent(id).or(self.results.get(id))
+    }
+
     fn is_done<'r>(&'r self, id: &UnitId, recent: Recent<'r>) -> bool {
-        match recent(id).or(self.results.get(id)) {
+        match self.latest(id, recent) {
             Some(result) => result.status.is_done(),
             None => self.idle.contains(id),
         }
@@ -244,9 +248,7 @@ impl<'a> Progress<'a> {
             others.filter(|other| !self.is_done(&other.unit, recent)).take(LISTED).collect();
         open.sort_by_key(|other| (other.stage, other.wave, &other.unit));
         open.dedup_by_key(|other| &other.unit);
-        let status = |other: &Step| {
-            recent(&other.unit).or(self.results.get(&other.unit)).map(|it| &it.status)
-        };
+        let status = |other: &Step| self.latest(&other.unit, recent).map(|it| &it.status);
         let fault = |other: &Step| match status(other) {
             Some(Status::Held { .. }) => Some("is held"),
             Some(Status::Failed { .. }) => Some("failed"),

@@ -221,8 +221,7 @@ impl Opening<'_> {
         let wanted: BTreeSet<_> = wanted.map(|step| step.unit.clone()).collect();
         reviews.gather(&mut ledger, &wanted)?;
         for step in &mut rollout.steps {
-            step.unfinished = ledger.is_open(&step.unit);
-            step.was_excluded = ledger.was_excluded(&step.unit);
+            ledger.attach_entry(step);
             if !request.refresh_only {
                 ledger.attach_merges(step, &newer);
                 step.is_caught_up &=
